@@ -1,0 +1,82 @@
+# Go, make and git are all that these targets need. `make help` lists them.
+
+MODULE   := github.com/flotilla-sh/flotilla
+PROGRAMS := ./cli/cmd/flotilla ./server/cmd/flotilla-server ./agent/cmd/flotilla-agent
+
+PREFIX ?= /usr/local
+PKGS   ?= ./... ./e2e/...
+
+# Empty until there is a tag, so that a commit alone relinks nothing.
+VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null)
+STAMP    = $(if $(VERSION),-X $(MODULE)/internal/version.stamp=$(VERSION))
+
+.DEFAULT_GOAL := build
+include tools/tools.mk
+
+# Tells internal/testbed where the tools are, and that bin/ is fresh.
+TESTBED = TESTBED_TOOLS="$(TOOLS)" TESTBED_BIN="$(CURDIR)/bin"
+
+.PHONY: build install generate check-generated fmt lint lint-go lint-proto lint-breaking lint-modules align
+.PHONY: test demo demo-stop bench tools clean help
+
+build: ## Build the three programs into bin/
+	go build -ldflags '-s -w $(STAMP)' -o bin/ $(PROGRAMS)
+
+install: build ## Install them into PREFIX/bin
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 0755 $(addprefix bin/,$(notdir $(PROGRAMS))) "$(DESTDIR)$(PREFIX)/bin"
+
+BUF_GENERATE = PATH="$(dir $(PROTOC_GEN_GO)):$(dir $(PROTOC_GEN_GO_GRPC)):$$PATH" $(BUF) generate
+
+generate: $(BUF_TOOL) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Regenerate pkg/gen from proto/
+	$(BUF_GENERATE)
+
+check-generated: $(BUF_TOOL) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Fail if pkg/gen is not current
+	@out=$$(mktemp -d) && trap 'rm -rf "$$out"' EXIT && $(BUF_GENERATE) --output "$$out" && \
+		{ diff -ru pkg/gen "$$out/pkg/gen" || { echo 'pkg/gen is out of date: run make generate' >&2; exit 1; }; }
+
+fmt: $(GOLANGCI_LINT_TOOL) ## Format Go code and its imports
+	$(GOLANGCI_LINT) fmt $(PKGS)
+
+lint: lint-modules lint-proto lint-go ## Run every static check
+
+lint-go: $(GOLANGCI_LINT_TOOL) ## Lint Go code, tests and formatting (PKGS=./pkg/...)
+	$(GOLANGCI_LINT) run --allow-serial-runners $(PKGS)
+
+lint-proto: $(BUF_TOOL) ## Lint proto/
+	$(BUF) lint
+
+lint-breaking: $(BUF_TOOL) ## Compare proto/ with the last release, if there is one
+	@if tag=$$(git describe --tags --abbrev=0 --match 'v*' 2>/dev/null); then \
+		$(BUF) breaking --against "$$(git rev-parse --git-common-dir)#format=git,tag=$$tag"; \
+	else echo 'No release to compare proto/ with.'; fi
+
+lint-modules: ## Check that tools/kube and the product use the same libraries
+	@tools/align.sh check
+
+align: ## Bring them to the same versions again
+	tools/align.sh fix
+
+# The linter runs vet; here it would only analyse every dependency a second time.
+test: build $(WORKLOAD_TOOLS) $(HELM) ## Run unit, conformance and end-to-end tests (PKGS=, TESTFLAGS=)
+	$(TESTBED) go test -vet=off -timeout 20m $(TESTFLAGS) $(PKGS)
+
+demo: build $(WORKLOAD_TOOLS) ## Release a chart to three local control planes (KEEP=1 leaves them up)
+	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/demo
+	@$(TESTBED) bin/dev/demo $(if $(filter-out 0,$(KEEP)),keep,run)
+
+demo-stop: ## Stop and remove what `make demo KEEP=1` left up
+	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/demo
+	@bin/dev/demo stop
+
+bench: build $(API_TOOLS) $(HELM) ## Time the CLI beside Helm (CHART=path, RUNS=, BENCHFLAGS=)
+	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/bench
+	@$(TESTBED) bin/dev/bench $(addprefix -chart=,$(CHART)) $(addprefix -runs=,$(RUNS)) $(BENCHFLAGS)
+
+tools: $(WORKLOAD_TOOLS) $(HELM) ## Build what the tests run, so that plain `go test` works
+
+clean: ## Remove build output; the tool cache stays
+	rm -rf bin dist
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
