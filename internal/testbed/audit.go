@@ -1,0 +1,90 @@
+package testbed
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+)
+
+const auditLog = "audit.log"
+
+// Each request is logged once, as it arrives: by the time its client has an
+// answer it is in the log, and so is a watch that is still open.
+const auditPolicy = `apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [ResponseStarted, ResponseComplete, Panic]
+rules:
+  - level: None
+    users: [system:apiserver, ` + systemUser + `]
+  - level: Metadata
+`
+
+// Request is one request that the API server received.
+type Request struct {
+	// Verb is Kubernetes's: get, list, watch, create, update, patch or delete.
+	Verb      string `json:"verb"`
+	URI       string `json:"requestURI"`
+	UserAgent string `json:"userAgent"`
+}
+
+// Writes reports whether the request asked for a change; a dry run doesn't.
+func (r Request) Writes() bool {
+	return r.Verb != "get" && r.Verb != "list" && r.Verb != "watch" && !strings.Contains(r.URI, "dryRun=")
+}
+
+func (c *Cluster) enableAudit() error {
+	const policy = "audit-policy.yaml"
+	c.apiArgs = append(c.apiArgs,
+		"--audit-policy-file="+c.path(policy), "--audit-log-path="+c.path(auditLog), "--audit-log-maxsize=100000")
+	return errors.Join(c.write(policy, auditPolicy), c.write(auditLog, ""))
+}
+
+// AuditMark is a position in the audit log. Zero is the cluster's start.
+type AuditMark int64
+
+// Mark returns the present position, for Requests. It needs [Options.Audit].
+func (c *Cluster) Mark() (AuditMark, error) {
+	info, err := os.Stat(c.path(auditLog))
+	if err != nil {
+		return 0, fmt.Errorf("no audit log, set Options.Audit: %w", err)
+	}
+	return AuditMark(info.Size()), nil
+}
+
+// Requests returns, in order, the requests since a mark whose user agent starts
+// with the given prefix. The control plane's own are never among them.
+func (c *Cluster) Requests(since AuditMark, userAgent string) ([]Request, error) {
+	log, err := os.Open(c.path(auditLog))
+	if err != nil {
+		return nil, fmt.Errorf("no audit log, set Options.Audit: %w", err)
+	}
+	defer log.Close()
+
+	// Start a byte early and drop through the first newline, in case the mark
+	// was taken while a line was being written.
+	if _, err := log.Seek(max(0, int64(since)-1), io.SeekStart); err != nil {
+		return nil, err
+	}
+	var requests []Request
+	for reader, skip := bufio.NewReader(log), since > 0; ; skip = false {
+		line, err := reader.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return requests, nil
+		} else if err != nil {
+			return nil, err
+		} else if skip {
+			continue
+		}
+		var request Request
+		if err := json.Unmarshal(line, &request); err != nil {
+			return nil, fmt.Errorf("read the audit log: %w", err)
+		}
+		if strings.HasPrefix(request.UserAgent, userAgent) {
+			requests = append(requests, request)
+		}
+	}
+}
