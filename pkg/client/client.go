@@ -1,0 +1,97 @@
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"math"
+	"net"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/keepalive"
+
+	"github.com/flotilla-sh/flotilla/internal/version"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
+)
+
+// Client is a connection to one server. It is safe for concurrent use.
+type Client struct {
+	conn *grpc.ClientConn
+}
+
+// New starts connecting to the server and returns without waiting for it. If
+// the server can't be reached, calls fail with problem.Unavailable.
+func New(config Config) (*Client, error) {
+	if _, _, err := net.SplitHostPort(config.Server); err != nil {
+		return nil, problem.New(problem.Invalid, "the server's address must be HOST:PORT, not %q", config.Server)
+	}
+	secure := &tls.Config{MinVersion: tls.VersionTLS12}
+	if config.CACert != "" {
+		secure.RootCAs = x509.NewCertPool()
+		if !secure.RootCAs.AppendCertsFromPEM([]byte(config.CACert)) {
+			return nil, problem.New(problem.Invalid, "ca-cert holds no PEM certificate")
+		}
+	}
+	translate := translator{server: config.Server}
+	// Passthrough leaves the name to the dialer, which saves gRPC's own DNS queries.
+	conn, err := grpc.NewClient("passthrough:///"+config.Server,
+		grpc.WithTransportCredentials(credentials.NewTLS(secure)),
+		grpc.WithPerRPCCredentials(bearer(strings.TrimSpace(config.Token))),
+		grpc.WithUserAgent("flotilla/"+version.String()),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+		// Large windows from the start spare a manifest round trips on a slow link.
+		grpc.WithInitialWindowSize(16<<20),
+		grpc.WithInitialConnWindowSize(16<<20),
+		grpc.WithConnectParams(grpc.ConnectParams{
+			Backoff:           backoff.Config{BaseDelay: firstRetry, Multiplier: 2, Jitter: 0.2, MaxDelay: lastRetry},
+			MinConnectTimeout: 10 * time.Second,
+		}),
+		// A stream that waits for a slow hook is silent, and so is a dead link.
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 15 * time.Second, Timeout: 10 * time.Second}),
+		grpc.WithUnaryInterceptor(translate.unary),
+		grpc.WithStreamInterceptor(translate.stream),
+	)
+	if err != nil {
+		return nil, problem.New(problem.Invalid, "server %q: %w", config.Server, err)
+	}
+	conn.Connect()
+	return &Client{conn: conn}, nil
+}
+
+// Close ends the connection. Operations go on.
+func (c *Client) Close() error { return c.conn.Close() }
+
+// Releases returns the calls on releases. To change one, prefer Submit.
+func (c *Client) Releases() flotillav1.ReleaseServiceClient {
+	return flotillav1.NewReleaseServiceClient(c.conn)
+}
+
+// Clusters returns the calls on clusters.
+func (c *Client) Clusters() flotillav1.ClusterServiceClient {
+	return flotillav1.NewClusterServiceClient(c.conn)
+}
+
+// Operations returns the calls on operations. To follow one, prefer Watch.
+func (c *Client) Operations() flotillav1.OperationServiceClient {
+	return flotillav1.NewOperationServiceClient(c.conn)
+}
+
+type bearer string
+
+func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	if b == "" {
+		return nil, nil
+	}
+	// gRPC would fail the call too, but with a message that doesn't say why.
+	if strings.ContainsFunc(string(b), func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return nil, problem.ToStatus(problem.New(problem.Unauthenticated, "the token holds a character that no token has: check that it was copied whole"))
+	}
+	return map[string]string{"authorization": "Bearer " + string(b)}, nil
+}
+
+func (bearer) RequireTransportSecurity() bool { return true }
