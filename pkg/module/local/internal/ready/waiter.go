@@ -1,0 +1,47 @@
+// Package ready waits, by watches, for objects to be ready, finished or gone,
+// and says why when they are not.
+//
+// A wait that fails or runs out of time returns problem.NotReady, or for a hook
+// problem.HookFailed; one that ran out of time also wraps ErrTimeout. A wait
+// whose context ends returns an error that wraps ctx.Err() and, like one that
+// loses the API server for long, has the reason problem.Unavailable.
+package ready
+
+import (
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/flotilla-sh/flotilla/pkg/manifest"
+	"github.com/flotilla-sh/flotilla/pkg/module"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
+)
+
+// ErrTimeout is wrapped by the error of a wait that ran out of time.
+var ErrTimeout = errors.New("timed out")
+
+const defaultTimeout = 5 * time.Minute
+
+// Waiter waits on behalf of one command. Its methods call Events in turn, and
+// not after they return.
+type Waiter struct {
+	Kube *kube.Client
+	// Timeout bounds each wait. The default is 5 minutes.
+	Timeout time.Duration
+	// Events may be nil.
+	Events module.Events
+}
+
+// Target is an object to wait for.
+type Target struct {
+	Resource kube.Resource
+	// Namespace is empty if the resource is cluster-scoped.
+	Namespace, Name string
+	// UID, if set, makes another object of the same name count as absent.
+	UID types.UID
+}
+
+func (t Target) id() manifest.ID {
+	return manifest.ID{GroupKind: t.Resource.GroupKind(), Namespace: t.Namespace, Name: t.Name}
+}
