@@ -1,0 +1,38 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/store/driver"
+)
+
+// The outcomes that callers branch on.
+var (
+	ErrNotFound = driver.ErrNotFound
+	ErrExists   = driver.ErrExists
+	ErrConflict = driver.ErrConflict
+)
+
+// failure turns a driver's error into the store's.
+func failure(ctx context.Context, action string, err error) error {
+	switch {
+	case err == nil, errors.Is(err, ErrNotFound), errors.Is(err, ErrExists), errors.Is(err, ErrConflict):
+		return err
+	case ctx.Err() != nil:
+		return ctx.Err()
+	}
+	return problem.New(problem.Storage, "the server's store cannot %s: %w", action, err)
+}
+
+// lostRace reports whether a write failed only because another came first.
+func lostRace(err error) bool {
+	return errors.Is(err, ErrConflict) || errors.Is(err, ErrExists) || errors.Is(err, ErrNotFound)
+}
+
+// damaged doesn't wrap its cause, so that content that has gone missing can't be
+// mistaken for the ErrNotFound of something that never was.
+func damaged(kind, key string, cause error) error {
+	return problem.New(problem.Storage, "the stored %s %q is unreadable: %s; run flotilla-server verify", kind, key, cause.Error())
+}
