@@ -58,8 +58,9 @@ align: ## Bring them to the same versions again
 	tools/align.sh fix
 
 # The linter runs vet; here it would only analyse every dependency a second time.
+# Results aren't cached, as Go can't see that the programs under test changed.
 test: build $(WORKLOAD_TOOLS) $(HELM) ## Run unit, conformance and end-to-end tests (PKGS=, TESTFLAGS=)
-	$(TESTBED) go test -vet=off -timeout 20m $(TESTFLAGS) $(PKGS)
+	$(TESTBED) go test -vet=off -count=1 -timeout 20m $(TESTFLAGS) $(PKGS)
 
 demo: build $(WORKLOAD_TOOLS) ## Release a chart to three local control planes (KEEP=1 leaves them up)
 	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/demo
@@ -69,9 +70,9 @@ demo-stop: ## Stop and remove what `make demo KEEP=1` left up
 	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/demo
 	@bin/dev/demo stop
 
-bench: build $(API_TOOLS) $(HELM) ## Time the CLI beside Helm (CHART=path, RUNS=, BENCHFLAGS=)
+bench: build $(API_TOOLS) $(HELM) ## Time the CLI beside Helm (CHART=path SET=key=value, RUNS=, VIA=grpc|nats|local)
 	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/bench
-	@$(TESTBED) bin/dev/bench $(addprefix -chart=,$(CHART)) $(addprefix -runs=,$(RUNS)) $(BENCHFLAGS)
+	@$(TESTBED) bin/dev/bench $(addprefix -chart=,$(CHART)) $(addprefix -set=,$(SET)) $(addprefix -runs=,$(RUNS)) $(addprefix -via=,$(VIA))
 
 tools: $(WORKLOAD_TOOLS) $(HELM) ## Build what the tests run, so that plain `go test` works
 

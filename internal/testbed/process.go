@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 )
@@ -15,10 +16,18 @@ import (
 type Command struct {
 	Path string
 	Args []string
-	// Env is added to this process's environment.
+	// Env is added to [Environ].
 	Env []string
 	// Log is the file to which standard output and error are appended.
 	Log string
+}
+
+// Environ is this process's environment without the variables that could point
+// a child at the user's own server or clusters.
+func Environ() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "FLOTILLA_") || strings.HasPrefix(variable, "HELM_") || strings.HasPrefix(variable, "KUBE")
+	})
 }
 
 // Process is a started Command. On Linux it is killed when its parent dies.
@@ -38,7 +47,7 @@ func (c Command) Start() (*Process, error) {
 	defer log.Close()
 
 	cmd := exec.Command(c.Path, c.Args...) //nolint:noctx // It outlives the call; Kill ends it.
-	cmd.Env = append(os.Environ(), c.Env...)
+	cmd.Env = append(Environ(), c.Env...)
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = childAttributes()
 

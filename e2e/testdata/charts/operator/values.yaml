@@ -1,0 +1,3 @@
+cache:
+  enabled: true
+  size: 2Gi
