@@ -72,11 +72,12 @@ func (c *Cluster) Requests(since AuditMark, userAgent string) ([]Request, error)
 	var requests []Request
 	for reader, skip := bufio.NewReader(log), since > 0; ; skip = false {
 		line, err := reader.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			return requests, nil
-		} else if err != nil {
+		case err != nil:
 			return nil, err
-		} else if skip {
+		case skip:
 			continue
 		}
 		var request Request
