@@ -1,0 +1,113 @@
+package chart
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"text/template"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/engine"
+
+	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/pkg/manifest"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
+)
+
+const notesFile = "NOTES.txt"
+
+// execute runs the templates.
+func execute(ctx context.Context, c *helmchart.Chart, scope common.Values, in Input, lookup Lookup) (*flotillav1.RenderedFiles, error) {
+	e := engine.Engine{EnableDNS: in.EnableDNS}
+	// The engine turns errors into text, which would lose this one's reason.
+	var lookupErr error
+	if lookup != nil {
+		e.CustomTemplateFuncs = template.FuncMap{
+			"lookup": func(apiVersion, kind, namespace, name string) (map[string]any, error) {
+				var found map[string]any
+				found, lookupErr = find(ctx, lookup, &modulev1.LookupRequest{
+					Release: in.Release, ApiVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name,
+				})
+				return found, lookupErr
+			},
+		}
+	}
+	files, err := e.RenderWithContext(ctx, c, scope)
+	if lookupErr != nil {
+		return nil, fmt.Errorf("%s: %w", location(err), lookupErr)
+	}
+	if err != nil {
+		return nil, templateError(err)
+	}
+
+	notes := takeNotes(files, path.Join(c.Name(), "templates", notesFile), in.Chart.GetRenderSubchartNotes())
+	maps.DeleteFunc(files, func(_, text string) bool { return strings.TrimSpace(text) == "" })
+	return &flotillav1.RenderedFiles{Files: files, Notes: notes}, nil
+}
+
+func find(ctx context.Context, lookup Lookup, request *modulev1.LookupRequest) (map[string]any, error) {
+	result, err := lookup(ctx, request)
+	if err != nil {
+		return nil, fmt.Errorf("lookup %q %q %q %q: %w", request.GetApiVersion(), request.GetKind(), request.GetNamespace(), request.GetName(), err)
+	}
+	if len(result.GetJson()) == 0 {
+		return map[string]any{}, nil
+	}
+	object, err := manifest.Decode(result.GetJson())
+	if err != nil {
+		return nil, err
+	}
+	return object.Object, nil
+}
+
+// takeNotes removes all notes from files and returns those to show. Helm joins
+// them in any order; here the chart's own come first.
+func takeNotes(files map[string]string, own string, subcharts bool) string {
+	notes := files[own]
+	delete(files, own)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if !strings.HasSuffix(name, notesFile) {
+			continue
+		}
+		if subcharts {
+			if notes != "" {
+				notes += "\n"
+			}
+			notes += files[name]
+		}
+		delete(files, name)
+	}
+	return notes
+}
+
+// location returns the file and line that an error of the engine starts with.
+func location(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return line
+}
+
+func templateError(err error) error {
+	// The engine and text/template report their guards against recursion only as text.
+	message := err.Error()
+	switch {
+	case strings.Contains(message, "rendering template has a nested reference name"):
+		return problem.New(problem.Limit, "%s: a template includes itself beyond the recursion limit of 1000 levels", location(err))
+	case strings.Contains(message, "exceeded maximum template depth"):
+		return problem.New(problem.Limit, "%s: a template calls itself beyond the recursion limit of 100000 levels", location(err))
+	}
+	return problem.New(problem.Chart, "%s", abridge(message))
+}
+
+// abridge keeps both ends of a long message: the place, and the cause.
+func abridge(message string) string {
+	const end = 4 << 10
+	if len(message) <= 2*end {
+		return message
+	}
+	return strings.ToValidUTF8(message[:end]+"\n[...]\n"+message[len(message)-end:], "")
+}
