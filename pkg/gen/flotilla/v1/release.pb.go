@@ -418,7 +418,9 @@ type RevisionContent struct {
 	ChartValues []byte `protobuf:"bytes,6,opt,name=chart_values,json=chartValues,proto3" json:"chart_values,omitempty"`
 	// A JSON object with the other keys of a chart in Helm's release format:
 	// templates, files, schema and lock.
-	ChartFiles    []byte `protobuf:"bytes,7,opt,name=chart_files,json=chartFiles,proto3" json:"chart_files,omitempty"`
+	ChartFiles []byte `protobuf:"bytes,7,opt,name=chart_files,json=chartFiles,proto3" json:"chart_files,omitempty"`
+	// The objects in the chart's crds/ folder, which are never deleted.
+	Crds          []*ObjectRef `protobuf:"bytes,8,rep,name=crds,proto3" json:"crds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -498,6 +500,13 @@ func (x *RevisionContent) GetChartValues() []byte {
 func (x *RevisionContent) GetChartFiles() []byte {
 	if x != nil {
 		return x.ChartFiles
+	}
+	return nil
+}
+
+func (x *RevisionContent) GetCrds() []*ObjectRef {
+	if x != nil {
+		return x.Crds
 	}
 	return nil
 }
@@ -703,7 +712,7 @@ var File_flotilla_v1_release_proto protoreflect.FileDescriptor
 
 const file_flotilla_v1_release_proto_rawDesc = "" +
 	"\n" +
-	"\x19flotilla/v1/release.proto\x12\vflotilla.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"X\n" +
+	"\x19flotilla/v1/release.proto\x12\vflotilla.v1\x1a\x18flotilla/v1/object.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"X\n" +
 	"\n" +
 	"ReleaseRef\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
@@ -730,7 +739,7 @@ const file_flotilla_v1_release_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x1f\n" +
 	"\vapp_version\x18\x03 \x01(\tR\n" +
-	"appVersion\"\xef\x01\n" +
+	"appVersion\"\x9b\x02\n" +
 	"\x0fRevisionContent\x12\x1a\n" +
 	"\bmanifest\x18\x01 \x01(\tR\bmanifest\x12'\n" +
 	"\x05hooks\x18\x02 \x03(\v2\x11.flotilla.v1.HookR\x05hooks\x12\x14\n" +
@@ -739,7 +748,8 @@ const file_flotilla_v1_release_proto_rawDesc = "" +
 	"\x0echart_metadata\x18\x05 \x01(\fR\rchartMetadata\x12!\n" +
 	"\fchart_values\x18\x06 \x01(\fR\vchartValues\x12\x1f\n" +
 	"\vchart_files\x18\a \x01(\fR\n" +
-	"chartFiles\"\xe7\x01\n" +
+	"chartFiles\x12*\n" +
+	"\x04crds\x18\b \x03(\v2\x16.flotilla.v1.ObjectRefR\x04crds\"\xe7\x01\n" +
 	"\x04Hook\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +
@@ -799,6 +809,7 @@ var file_flotilla_v1_release_proto_goTypes = []any{
 	(*HookRun)(nil),               // 7: flotilla.v1.HookRun
 	nil,                           // 8: flotilla.v1.Revision.LabelsEntry
 	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(*ObjectRef)(nil),             // 10: flotilla.v1.ObjectRef
 }
 var file_flotilla_v1_release_proto_depIdxs = []int32{
 	2,  // 0: flotilla.v1.Revision.release:type_name -> flotilla.v1.ReleaseRef
@@ -810,14 +821,15 @@ var file_flotilla_v1_release_proto_depIdxs = []int32{
 	8,  // 6: flotilla.v1.Revision.labels:type_name -> flotilla.v1.Revision.LabelsEntry
 	7,  // 7: flotilla.v1.Revision.hook_runs:type_name -> flotilla.v1.HookRun
 	6,  // 8: flotilla.v1.RevisionContent.hooks:type_name -> flotilla.v1.Hook
-	1,  // 9: flotilla.v1.HookRun.phase:type_name -> flotilla.v1.HookPhase
-	9,  // 10: flotilla.v1.HookRun.started:type_name -> google.protobuf.Timestamp
-	9,  // 11: flotilla.v1.HookRun.completed:type_name -> google.protobuf.Timestamp
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	10, // 9: flotilla.v1.RevisionContent.crds:type_name -> flotilla.v1.ObjectRef
+	1,  // 10: flotilla.v1.HookRun.phase:type_name -> flotilla.v1.HookPhase
+	9,  // 11: flotilla.v1.HookRun.started:type_name -> google.protobuf.Timestamp
+	9,  // 12: flotilla.v1.HookRun.completed:type_name -> google.protobuf.Timestamp
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_v1_release_proto_init() }
@@ -825,6 +837,7 @@ func file_flotilla_v1_release_proto_init() {
 	if File_flotilla_v1_release_proto != nil {
 		return
 	}
+	file_flotilla_v1_object_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -27,20 +27,15 @@ const (
 // Release is the record of a release. Every change of its state is one
 // compare-and-swap of this record. It outlives an uninstall, to keep its fence.
 type Release struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Ref   *v1.ReleaseRef         `protobuf:"bytes,1,opt,name=ref,proto3" json:"ref,omitempty"`
-	// Oldest first.
-	Revisions []*Revision `protobuf:"bytes,2,rep,name=revisions,proto3" json:"revisions,omitempty"`
-	// The digest of a flotilla.module.v1.Inventory; empty for none.
-	Inventory string `protobuf:"bytes,3,opt,name=inventory,proto3" json:"inventory,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Ref     *v1.ReleaseRef         `protobuf:"bytes,1,opt,name=ref,proto3" json:"ref,omitempty"`
+	History *History               `protobuf:"bytes,2,opt,name=history,proto3" json:"history,omitempty"`
 	// Unfinished operations, in the order accepted. Only the first runs.
-	Queue []*Work `protobuf:"bytes,4,rep,name=queue,proto3" json:"queue,omitempty"`
+	Queue []*Work `protobuf:"bytes,3,rep,name=queue,proto3" json:"queue,omitempty"`
 	// Finished operations whose own records may not say so yet.
-	Outcomes []*Outcome `protobuf:"bytes,5,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
-	Lease    *Lease     `protobuf:"bytes,6,opt,name=lease,proto3" json:"lease,omitempty"`
-	Fence    *v11.Fence `protobuf:"bytes,7,opt,name=fence,proto3" json:"fence,omitempty"`
-	// Whether Helm uninstalled the release and removed its records.
-	PurgedByHelm  bool `protobuf:"varint,8,opt,name=purged_by_helm,json=purgedByHelm,proto3" json:"purged_by_helm,omitempty"`
+	Finished      []*v1.Operation `protobuf:"bytes,4,rep,name=finished,proto3" json:"finished,omitempty"`
+	Lease         *Lease          `protobuf:"bytes,5,opt,name=lease,proto3" json:"lease,omitempty"`
+	Fence         *v11.Fence      `protobuf:"bytes,6,opt,name=fence,proto3" json:"fence,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -82,18 +77,11 @@ func (x *Release) GetRef() *v1.ReleaseRef {
 	return nil
 }
 
-func (x *Release) GetRevisions() []*Revision {
+func (x *Release) GetHistory() *History {
 	if x != nil {
-		return x.Revisions
+		return x.History
 	}
 	return nil
-}
-
-func (x *Release) GetInventory() string {
-	if x != nil {
-		return x.Inventory
-	}
-	return ""
 }
 
 func (x *Release) GetQueue() []*Work {
@@ -103,9 +91,9 @@ func (x *Release) GetQueue() []*Work {
 	return nil
 }
 
-func (x *Release) GetOutcomes() []*Outcome {
+func (x *Release) GetFinished() []*v1.Operation {
 	if x != nil {
-		return x.Outcomes
+		return x.Finished
 	}
 	return nil
 }
@@ -124,11 +112,77 @@ func (x *Release) GetFence() *v11.Fence {
 	return nil
 }
 
-func (x *Release) GetPurgedByHelm() bool {
+// History is what a release has been and what it has in its cluster.
+type History struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Oldest first.
+	Revisions []*Revision `protobuf:"bytes,1,rep,name=revisions,proto3" json:"revisions,omitempty"`
+	// The digest of a flotilla.module.v1.Inventory; empty for none.
+	Inventory string `protobuf:"bytes,2,opt,name=inventory,proto3" json:"inventory,omitempty"`
+	// Whether the release was uninstalled elsewhere, and Helm's records removed.
+	Purged bool `protobuf:"varint,3,opt,name=purged,proto3" json:"purged,omitempty"`
+	// The revision that the cluster's journal is known to have reached.
+	Journalled    int32 `protobuf:"varint,4,opt,name=journalled,proto3" json:"journalled,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *History) Reset() {
+	*x = History{}
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *History) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*History) ProtoMessage() {}
+
+func (x *History) ProtoReflect() protoreflect.Message {
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[1]
 	if x != nil {
-		return x.PurgedByHelm
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use History.ProtoReflect.Descriptor instead.
+func (*History) Descriptor() ([]byte, []int) {
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *History) GetRevisions() []*Revision {
+	if x != nil {
+		return x.Revisions
+	}
+	return nil
+}
+
+func (x *History) GetInventory() string {
+	if x != nil {
+		return x.Inventory
+	}
+	return ""
+}
+
+func (x *History) GetPurged() bool {
+	if x != nil {
+		return x.Purged
 	}
 	return false
+}
+
+func (x *History) GetJournalled() int32 {
+	if x != nil {
+		return x.Journalled
+	}
+	return 0
 }
 
 // Revision is an entry of a release's history.
@@ -148,7 +202,7 @@ type Revision struct {
 
 func (x *Revision) Reset() {
 	*x = Revision{}
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[1]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -160,7 +214,7 @@ func (x *Revision) String() string {
 func (*Revision) ProtoMessage() {}
 
 func (x *Revision) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[1]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -173,7 +227,7 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revision.ProtoReflect.Descriptor instead.
 func (*Revision) Descriptor() ([]byte, []int) {
-	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{1}
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Revision) GetSummary() *v1.Revision {
@@ -215,7 +269,7 @@ type Lease struct {
 
 func (x *Lease) Reset() {
 	*x = Lease{}
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[2]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -227,7 +281,7 @@ func (x *Lease) String() string {
 func (*Lease) ProtoMessage() {}
 
 func (x *Lease) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[2]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -240,7 +294,7 @@ func (x *Lease) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lease.ProtoReflect.Descriptor instead.
 func (*Lease) Descriptor() ([]byte, []int) {
-	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{2}
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Lease) GetHolder() string {
@@ -263,20 +317,23 @@ type Work struct {
 	Operation *v1.Operation          `protobuf:"bytes,1,opt,name=operation,proto3" json:"operation,omitempty"`
 	// The digest of a flotilla.v1.Change; empty for a sync.
 	Change string `protobuf:"bytes,2,opt,name=change,proto3" json:"change,omitempty"`
-	Cancel bool   `protobuf:"varint,3,opt,name=cancel,proto3" json:"cancel,omitempty"`
+	// The digests of the uploads that the change names.
+	Uploads []string `protobuf:"bytes,3,rep,name=uploads,proto3" json:"uploads,omitempty"`
+	// The store's epoch when the work was accepted. Work from before a restore
+	// may have been done since, so it is not run.
+	Epoch  uint64 `protobuf:"varint,4,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Cancel bool   `protobuf:"varint,5,opt,name=cancel,proto3" json:"cancel,omitempty"`
 	// Set once the work is planned. From then on the cluster may have changed.
-	Prepared *Prepared `protobuf:"bytes,4,opt,name=prepared,proto3" json:"prepared,omitempty"`
+	Prepared *Prepared `protobuf:"bytes,6,opt,name=prepared,proto3" json:"prepared,omitempty"`
 	// Set once the change has failed and is being undone.
-	Undoing *v1.Problem `protobuf:"bytes,5,opt,name=undoing,proto3" json:"undoing,omitempty"`
-	// The digest of the flotilla.v1.Operation as that failure left it.
-	Failed        string `protobuf:"bytes,6,opt,name=failed,proto3" json:"failed,omitempty"`
+	Undoing       *v1.Problem `protobuf:"bytes,7,opt,name=undoing,proto3" json:"undoing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Work) Reset() {
 	*x = Work{}
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[3]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -288,7 +345,7 @@ func (x *Work) String() string {
 func (*Work) ProtoMessage() {}
 
 func (x *Work) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[3]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -301,7 +358,7 @@ func (x *Work) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Work.ProtoReflect.Descriptor instead.
 func (*Work) Descriptor() ([]byte, []int) {
-	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{3}
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Work) GetOperation() *v1.Operation {
@@ -316,6 +373,20 @@ func (x *Work) GetChange() string {
 		return x.Change
 	}
 	return ""
+}
+
+func (x *Work) GetUploads() []string {
+	if x != nil {
+		return x.Uploads
+	}
+	return nil
+}
+
+func (x *Work) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
 }
 
 func (x *Work) GetCancel() bool {
@@ -339,13 +410,6 @@ func (x *Work) GetUndoing() *v1.Problem {
 	return nil
 }
 
-func (x *Work) GetFailed() string {
-	if x != nil {
-		return x.Failed
-	}
-	return ""
-}
-
 // Prepared is a command that is ready to be sent, as often as it takes.
 type Prepared struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -353,21 +417,25 @@ type Prepared struct {
 	Command string `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
 	// What the command does, which for an undo is not the operation's verb.
 	Verb v1.Verb `protobuf:"varint,2,opt,name=verb,proto3,enum=flotilla.v1.Verb" json:"verb,omitempty"`
+	// The revision that the command makes or acts on, as it is on success.
+	Revision *v1.Revision `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	// The status of the latest revision before the command.
-	PreviousStatus v1.Status `protobuf:"varint,3,opt,name=previous_status,json=previousStatus,proto3,enum=flotilla.v1.Status" json:"previous_status,omitempty"`
+	PreviousStatus v1.Status `protobuf:"varint,4,opt,name=previous_status,json=previousStatus,proto3,enum=flotilla.v1.Status" json:"previous_status,omitempty"`
+	// History.inventory before it grew for the command.
+	PreviousInventory string `protobuf:"bytes,5,opt,name=previous_inventory,json=previousInventory,proto3" json:"previous_inventory,omitempty"`
+	// The other revisions that stay if the command writes.
+	Keep []int32 `protobuf:"varint,6,rep,packed,name=keep,proto3" json:"keep,omitempty"`
 	// Whether the history goes if the command succeeds.
-	Purge bool `protobuf:"varint,4,opt,name=purge,proto3" json:"purge,omitempty"`
-	// The revisions that stay if the command writes.
-	Keep []int32 `protobuf:"varint,5,rep,packed,name=keep,proto3" json:"keep,omitempty"`
+	Purge bool `protobuf:"varint,7,opt,name=purge,proto3" json:"purge,omitempty"`
 	// Whether a failure is to be undone.
-	UndoOnFailure bool `protobuf:"varint,6,opt,name=undo_on_failure,json=undoOnFailure,proto3" json:"undo_on_failure,omitempty"`
+	UndoOnFailure bool `protobuf:"varint,8,opt,name=undo_on_failure,json=undoOnFailure,proto3" json:"undo_on_failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Prepared) Reset() {
 	*x = Prepared{}
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[4]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -379,7 +447,7 @@ func (x *Prepared) String() string {
 func (*Prepared) ProtoMessage() {}
 
 func (x *Prepared) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[4]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -392,7 +460,7 @@ func (x *Prepared) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prepared.ProtoReflect.Descriptor instead.
 func (*Prepared) Descriptor() ([]byte, []int) {
-	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{4}
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Prepared) GetCommand() string {
@@ -409,6 +477,13 @@ func (x *Prepared) GetVerb() v1.Verb {
 	return v1.Verb(0)
 }
 
+func (x *Prepared) GetRevision() *v1.Revision {
+	if x != nil {
+		return x.Revision
+	}
+	return nil
+}
+
 func (x *Prepared) GetPreviousStatus() v1.Status {
 	if x != nil {
 		return x.PreviousStatus
@@ -416,11 +491,11 @@ func (x *Prepared) GetPreviousStatus() v1.Status {
 	return v1.Status(0)
 }
 
-func (x *Prepared) GetPurge() bool {
+func (x *Prepared) GetPreviousInventory() string {
 	if x != nil {
-		return x.Purge
+		return x.PreviousInventory
 	}
-	return false
+	return ""
 }
 
 func (x *Prepared) GetKeep() []int32 {
@@ -430,6 +505,13 @@ func (x *Prepared) GetKeep() []int32 {
 	return nil
 }
 
+func (x *Prepared) GetPurge() bool {
+	if x != nil {
+		return x.Purge
+	}
+	return false
+}
+
 func (x *Prepared) GetUndoOnFailure() bool {
 	if x != nil {
 		return x.UndoOnFailure
@@ -437,106 +519,13 @@ func (x *Prepared) GetUndoOnFailure() bool {
 	return false
 }
 
-// Outcome is a finished operation.
-type Outcome struct {
-	state       protoimpl.MessageState `protogen:"open.v1"`
-	OperationId string                 `protobuf:"bytes,1,opt,name=operation_id,json=operationId,proto3" json:"operation_id,omitempty"`
-	// The flotilla.v1.Operation, inline if it is small.
-	//
-	// Types that are valid to be assigned to Result:
-	//
-	//	*Outcome_Operation
-	//	*Outcome_Digest
-	Result        isOutcome_Result `protobuf_oneof:"result"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Outcome) Reset() {
-	*x = Outcome{}
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Outcome) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Outcome) ProtoMessage() {}
-
-func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
-func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *Outcome) GetOperationId() string {
-	if x != nil {
-		return x.OperationId
-	}
-	return ""
-}
-
-func (x *Outcome) GetResult() isOutcome_Result {
-	if x != nil {
-		return x.Result
-	}
-	return nil
-}
-
-func (x *Outcome) GetOperation() *v1.Operation {
-	if x != nil {
-		if x, ok := x.Result.(*Outcome_Operation); ok {
-			return x.Operation
-		}
-	}
-	return nil
-}
-
-func (x *Outcome) GetDigest() string {
-	if x != nil {
-		if x, ok := x.Result.(*Outcome_Digest); ok {
-			return x.Digest
-		}
-	}
-	return ""
-}
-
-type isOutcome_Result interface {
-	isOutcome_Result()
-}
-
-type Outcome_Operation struct {
-	Operation *v1.Operation `protobuf:"bytes,2,opt,name=operation,proto3,oneof"`
-}
-
-type Outcome_Digest struct {
-	Digest string `protobuf:"bytes,3,opt,name=digest,proto3,oneof"`
-}
-
-func (*Outcome_Operation) isOutcome_Result() {}
-
-func (*Outcome_Digest) isOutcome_Result() {}
-
 // Operation is the record by which an operation is found. It is written before
 // the operation is queued and repaired from the release record when it ends.
 type Operation struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Operation *v1.Operation          `protobuf:"bytes,1,opt,name=operation,proto3" json:"operation,omitempty"`
 	// The digest of the request, to tell a repeat from a reuse of its key.
-	Change        string `protobuf:"bytes,2,opt,name=change,proto3" json:"change,omitempty"`
+	Request       string `protobuf:"bytes,2,opt,name=request,proto3" json:"request,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -578,9 +567,9 @@ func (x *Operation) GetOperation() *v1.Operation {
 	return nil
 }
 
-func (x *Operation) GetChange() string {
+func (x *Operation) GetRequest() string {
 	if x != nil {
-		return x.Change
+		return x.Request
 	}
 	return ""
 }
@@ -589,16 +578,21 @@ var File_flotilla_store_v1_release_proto protoreflect.FileDescriptor
 
 const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\n" +
-	"\x1fflotilla/store/v1/release.proto\x12\x11flotilla.store.v1\x1a flotilla/module/v1/command.proto\x1a\x1bflotilla/v1/operation.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfb\x02\n" +
+	"\x1fflotilla/store/v1/release.proto\x12\x11flotilla.store.v1\x1a flotilla/module/v1/command.proto\x1a\x1bflotilla/v1/operation.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xae\x02\n" +
 	"\aRelease\x12)\n" +
-	"\x03ref\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\x03ref\x129\n" +
-	"\trevisions\x18\x02 \x03(\v2\x1b.flotilla.store.v1.RevisionR\trevisions\x12\x1c\n" +
-	"\tinventory\x18\x03 \x01(\tR\tinventory\x12-\n" +
-	"\x05queue\x18\x04 \x03(\v2\x17.flotilla.store.v1.WorkR\x05queue\x126\n" +
-	"\boutcomes\x18\x05 \x03(\v2\x1a.flotilla.store.v1.OutcomeR\boutcomes\x12.\n" +
-	"\x05lease\x18\x06 \x01(\v2\x18.flotilla.store.v1.LeaseR\x05lease\x12/\n" +
-	"\x05fence\x18\a \x01(\v2\x19.flotilla.module.v1.FenceR\x05fence\x12$\n" +
-	"\x0epurged_by_helm\x18\b \x01(\bR\fpurgedByHelm\"\x9e\x01\n" +
+	"\x03ref\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\x03ref\x124\n" +
+	"\ahistory\x18\x02 \x01(\v2\x1a.flotilla.store.v1.HistoryR\ahistory\x12-\n" +
+	"\x05queue\x18\x03 \x03(\v2\x17.flotilla.store.v1.WorkR\x05queue\x122\n" +
+	"\bfinished\x18\x04 \x03(\v2\x16.flotilla.v1.OperationR\bfinished\x12.\n" +
+	"\x05lease\x18\x05 \x01(\v2\x18.flotilla.store.v1.LeaseR\x05lease\x12/\n" +
+	"\x05fence\x18\x06 \x01(\v2\x19.flotilla.module.v1.FenceR\x05fence\"\x9a\x01\n" +
+	"\aHistory\x129\n" +
+	"\trevisions\x18\x01 \x03(\v2\x1b.flotilla.store.v1.RevisionR\trevisions\x12\x1c\n" +
+	"\tinventory\x18\x02 \x01(\tR\tinventory\x12\x16\n" +
+	"\x06purged\x18\x03 \x01(\bR\x06purged\x12\x1e\n" +
+	"\n" +
+	"journalled\x18\x04 \x01(\x05R\n" +
+	"journalled\"\x9e\x01\n" +
 	"\bRevision\x12/\n" +
 	"\asummary\x18\x01 \x01(\v2\x15.flotilla.v1.RevisionR\asummary\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\tR\acontent\x12\x1f\n" +
@@ -607,29 +601,27 @@ const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\x0fhelm_record_uid\x18\x04 \x01(\tR\rhelmRecordUid\"U\n" +
 	"\x05Lease\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x124\n" +
-	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\xed\x01\n" +
+	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\x85\x02\n" +
 	"\x04Work\x124\n" +
 	"\toperation\x18\x01 \x01(\v2\x16.flotilla.v1.OperationR\toperation\x12\x16\n" +
-	"\x06change\x18\x02 \x01(\tR\x06change\x12\x16\n" +
-	"\x06cancel\x18\x03 \x01(\bR\x06cancel\x127\n" +
-	"\bprepared\x18\x04 \x01(\v2\x1b.flotilla.store.v1.PreparedR\bprepared\x12.\n" +
-	"\aundoing\x18\x05 \x01(\v2\x14.flotilla.v1.ProblemR\aundoing\x12\x16\n" +
-	"\x06failed\x18\x06 \x01(\tR\x06failed\"\xdb\x01\n" +
+	"\x06change\x18\x02 \x01(\tR\x06change\x12\x18\n" +
+	"\auploads\x18\x03 \x03(\tR\auploads\x12\x14\n" +
+	"\x05epoch\x18\x04 \x01(\x04R\x05epoch\x12\x16\n" +
+	"\x06cancel\x18\x05 \x01(\bR\x06cancel\x127\n" +
+	"\bprepared\x18\x06 \x01(\v2\x1b.flotilla.store.v1.PreparedR\bprepared\x12.\n" +
+	"\aundoing\x18\a \x01(\v2\x14.flotilla.v1.ProblemR\aundoing\"\xbd\x02\n" +
 	"\bPrepared\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12%\n" +
-	"\x04verb\x18\x02 \x01(\x0e2\x11.flotilla.v1.VerbR\x04verb\x12<\n" +
-	"\x0fprevious_status\x18\x03 \x01(\x0e2\x13.flotilla.v1.StatusR\x0epreviousStatus\x12\x14\n" +
-	"\x05purge\x18\x04 \x01(\bR\x05purge\x12\x12\n" +
-	"\x04keep\x18\x05 \x03(\x05R\x04keep\x12&\n" +
-	"\x0fundo_on_failure\x18\x06 \x01(\bR\rundoOnFailure\"\x88\x01\n" +
-	"\aOutcome\x12!\n" +
-	"\foperation_id\x18\x01 \x01(\tR\voperationId\x126\n" +
-	"\toperation\x18\x02 \x01(\v2\x16.flotilla.v1.OperationH\x00R\toperation\x12\x18\n" +
-	"\x06digest\x18\x03 \x01(\tH\x00R\x06digestB\b\n" +
-	"\x06result\"Y\n" +
+	"\x04verb\x18\x02 \x01(\x0e2\x11.flotilla.v1.VerbR\x04verb\x121\n" +
+	"\brevision\x18\x03 \x01(\v2\x15.flotilla.v1.RevisionR\brevision\x12<\n" +
+	"\x0fprevious_status\x18\x04 \x01(\x0e2\x13.flotilla.v1.StatusR\x0epreviousStatus\x12-\n" +
+	"\x12previous_inventory\x18\x05 \x01(\tR\x11previousInventory\x12\x12\n" +
+	"\x04keep\x18\x06 \x03(\x05R\x04keep\x12\x14\n" +
+	"\x05purge\x18\a \x01(\bR\x05purge\x12&\n" +
+	"\x0fundo_on_failure\x18\b \x01(\bR\rundoOnFailure\"[\n" +
 	"\tOperation\x124\n" +
-	"\toperation\x18\x01 \x01(\v2\x16.flotilla.v1.OperationR\toperation\x12\x16\n" +
-	"\x06change\x18\x02 \x01(\tR\x06changeBCZAgithub.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1;storev1b\x06proto3"
+	"\toperation\x18\x01 \x01(\v2\x16.flotilla.v1.OperationR\toperation\x12\x18\n" +
+	"\arequest\x18\x02 \x01(\tR\arequestBCZAgithub.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1;storev1b\x06proto3"
 
 var (
 	file_flotilla_store_v1_release_proto_rawDescOnce sync.Once
@@ -646,52 +638,49 @@ func file_flotilla_store_v1_release_proto_rawDescGZIP() []byte {
 var file_flotilla_store_v1_release_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_flotilla_store_v1_release_proto_goTypes = []any{
 	(*Release)(nil),               // 0: flotilla.store.v1.Release
-	(*Revision)(nil),              // 1: flotilla.store.v1.Revision
-	(*Lease)(nil),                 // 2: flotilla.store.v1.Lease
-	(*Work)(nil),                  // 3: flotilla.store.v1.Work
-	(*Prepared)(nil),              // 4: flotilla.store.v1.Prepared
-	(*Outcome)(nil),               // 5: flotilla.store.v1.Outcome
+	(*History)(nil),               // 1: flotilla.store.v1.History
+	(*Revision)(nil),              // 2: flotilla.store.v1.Revision
+	(*Lease)(nil),                 // 3: flotilla.store.v1.Lease
+	(*Work)(nil),                  // 4: flotilla.store.v1.Work
+	(*Prepared)(nil),              // 5: flotilla.store.v1.Prepared
 	(*Operation)(nil),             // 6: flotilla.store.v1.Operation
 	(*v1.ReleaseRef)(nil),         // 7: flotilla.v1.ReleaseRef
-	(*v11.Fence)(nil),             // 8: flotilla.module.v1.Fence
-	(*v1.Revision)(nil),           // 9: flotilla.v1.Revision
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
-	(*v1.Operation)(nil),          // 11: flotilla.v1.Operation
+	(*v1.Operation)(nil),          // 8: flotilla.v1.Operation
+	(*v11.Fence)(nil),             // 9: flotilla.module.v1.Fence
+	(*v1.Revision)(nil),           // 10: flotilla.v1.Revision
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
 	(*v1.Problem)(nil),            // 12: flotilla.v1.Problem
 	(v1.Verb)(0),                  // 13: flotilla.v1.Verb
 	(v1.Status)(0),                // 14: flotilla.v1.Status
 }
 var file_flotilla_store_v1_release_proto_depIdxs = []int32{
 	7,  // 0: flotilla.store.v1.Release.ref:type_name -> flotilla.v1.ReleaseRef
-	1,  // 1: flotilla.store.v1.Release.revisions:type_name -> flotilla.store.v1.Revision
-	3,  // 2: flotilla.store.v1.Release.queue:type_name -> flotilla.store.v1.Work
-	5,  // 3: flotilla.store.v1.Release.outcomes:type_name -> flotilla.store.v1.Outcome
-	2,  // 4: flotilla.store.v1.Release.lease:type_name -> flotilla.store.v1.Lease
-	8,  // 5: flotilla.store.v1.Release.fence:type_name -> flotilla.module.v1.Fence
-	9,  // 6: flotilla.store.v1.Revision.summary:type_name -> flotilla.v1.Revision
-	10, // 7: flotilla.store.v1.Lease.expires:type_name -> google.protobuf.Timestamp
-	11, // 8: flotilla.store.v1.Work.operation:type_name -> flotilla.v1.Operation
-	4,  // 9: flotilla.store.v1.Work.prepared:type_name -> flotilla.store.v1.Prepared
-	12, // 10: flotilla.store.v1.Work.undoing:type_name -> flotilla.v1.Problem
-	13, // 11: flotilla.store.v1.Prepared.verb:type_name -> flotilla.v1.Verb
-	14, // 12: flotilla.store.v1.Prepared.previous_status:type_name -> flotilla.v1.Status
-	11, // 13: flotilla.store.v1.Outcome.operation:type_name -> flotilla.v1.Operation
-	11, // 14: flotilla.store.v1.Operation.operation:type_name -> flotilla.v1.Operation
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	1,  // 1: flotilla.store.v1.Release.history:type_name -> flotilla.store.v1.History
+	4,  // 2: flotilla.store.v1.Release.queue:type_name -> flotilla.store.v1.Work
+	8,  // 3: flotilla.store.v1.Release.finished:type_name -> flotilla.v1.Operation
+	3,  // 4: flotilla.store.v1.Release.lease:type_name -> flotilla.store.v1.Lease
+	9,  // 5: flotilla.store.v1.Release.fence:type_name -> flotilla.module.v1.Fence
+	2,  // 6: flotilla.store.v1.History.revisions:type_name -> flotilla.store.v1.Revision
+	10, // 7: flotilla.store.v1.Revision.summary:type_name -> flotilla.v1.Revision
+	11, // 8: flotilla.store.v1.Lease.expires:type_name -> google.protobuf.Timestamp
+	8,  // 9: flotilla.store.v1.Work.operation:type_name -> flotilla.v1.Operation
+	5,  // 10: flotilla.store.v1.Work.prepared:type_name -> flotilla.store.v1.Prepared
+	12, // 11: flotilla.store.v1.Work.undoing:type_name -> flotilla.v1.Problem
+	13, // 12: flotilla.store.v1.Prepared.verb:type_name -> flotilla.v1.Verb
+	10, // 13: flotilla.store.v1.Prepared.revision:type_name -> flotilla.v1.Revision
+	14, // 14: flotilla.store.v1.Prepared.previous_status:type_name -> flotilla.v1.Status
+	8,  // 15: flotilla.store.v1.Operation.operation:type_name -> flotilla.v1.Operation
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_store_v1_release_proto_init() }
 func file_flotilla_store_v1_release_proto_init() {
 	if File_flotilla_store_v1_release_proto != nil {
 		return
-	}
-	file_flotilla_store_v1_release_proto_msgTypes[5].OneofWrappers = []any{
-		(*Outcome_Operation)(nil),
-		(*Outcome_Digest)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
