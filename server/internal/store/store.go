@@ -14,6 +14,7 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/store/driver"
 	"github.com/flotilla-sh/flotilla/server/internal/store/memory"
+	"github.com/flotilla-sh/flotilla/server/internal/store/sqlite"
 )
 
 // The names of the drivers.
@@ -96,9 +97,23 @@ func (s *Store) connect(ctx context.Context, config Config) error {
 			return nil
 		}
 		return s.lock(config.DataDir)
-	//SQLITE
+	case SQLite, "":
+		if err := s.lock(config.DataDir); err != nil {
+			return err
+		}
+		db, err := sqlite.Open(ctx, config.databasePath())
+		if err != nil {
+			return failure(ctx, "be opened", err)
+		}
+		s.use(db)
+		return nil
 	}
 	return problem.New(problem.Invalid, "unknown storage driver %q: use %s or %s", config.Driver, SQLite, Memory)
+}
+
+func (s *Store) use(db *sqlite.DB) {
+	s.records, s.content = db.Records(), db.Blobs()
+	s.closers = append(s.closers, db.Close)
 }
 
 // ready makes a store with a header usable.

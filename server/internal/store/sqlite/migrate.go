@@ -1,0 +1,43 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"fmt"
+	"io/fs"
+
+	"github.com/pressly/goose/v3"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+func migrate(ctx context.Context, pool *sql.DB) error {
+	provider, err := checkSchema(ctx, pool)
+	if err != nil {
+		return err
+	}
+	_, err = provider.Up(ctx)
+	return err
+}
+
+// checkSchema refuses a database that a newer server has migrated.
+func checkSchema(ctx context.Context, pool *sql.DB) (*goose.Provider, error) {
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return nil, err
+	}
+	provider, err := goose.NewProvider(goose.DialectSQLite3, pool, files, goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return nil, err
+	}
+	current, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if current > known {
+		return nil, fmt.Errorf("its schema has version %d, and this server knows versions up to %d: run a newer flotilla-server", current, known)
+	}
+	return provider, nil
+}
