@@ -9,10 +9,14 @@ package ready
 
 import (
 	"errors"
+	"fmt"
+	"sync"
 	"time"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
 	"k8s.io/apimachinery/pkg/types"
 
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/manifest"
 	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
@@ -44,4 +48,25 @@ type Target struct {
 
 func (t Target) id() manifest.ID {
 	return manifest.ID{GroupKind: t.Resource.GroupKind(), Namespace: t.Namespace, Name: t.Name}
+}
+
+func (t Target) kind() string { return t.Resource.GroupKind().String() }
+
+// serial returns a Waiter whose Events is set, and may be called concurrently.
+func (w Waiter) serial() Waiter {
+	var mu sync.Mutex
+	events := w.Events
+	w.Events = func(event *flotillav1.Event) {
+		if events != nil {
+			mu.Lock()
+			defer mu.Unlock()
+			event.Time = timestamppb.Now()
+			events(event)
+		}
+	}
+	return w
+}
+
+func (w Waiter) warn(format string, args ...any) {
+	w.Events(&flotillav1.Event{Detail: &flotillav1.Event_Warning{Warning: clean(fmt.Sprintf(format, args...))}})
 }
