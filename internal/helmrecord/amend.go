@@ -23,6 +23,20 @@ func SetHookRuns(data []byte, runs []*flotillav1.HookRun) ([]byte, error) {
 	return amend(data, func(o *outcome) { o.setRuns(runs) })
 }
 
+// Restate returns a Secret's data with the revision's status, description, time
+// of deletion and hook runs, whoever wrote it. The rest stays, such as the way
+// in which Helm applied it. It reports false if the data is of another revision.
+func Restate(data []byte, revision *flotillav1.Revision) (restated []byte, same bool, err error) {
+	restated, err = amend(data, func(o *outcome) {
+		same = o.Info.LastDeployed.Equal(instantOf(revision.GetLastDeployed()).Time)
+		o.Info.Status = StatusName(revision.GetStatus())
+		o.Info.Description = revision.GetDescription()
+		o.Info.Deleted = instantOf(revision.GetDeleted())
+		o.setRuns(revision.GetHookRuns())
+	})
+	return restated, same, err
+}
+
 func amend(data []byte, change func(*outcome)) ([]byte, error) {
 	packed, err := unbase64(data)
 	if err != nil {

@@ -228,17 +228,21 @@ type HelmRecords struct {
 	// another that this command did not write, Helm was used meanwhile and the
 	// command fails with REASON_CONFLICT.
 	ExpectNewest int32 `protobuf:"varint,1,opt,name=expect_newest,json=expectNewest,proto3" json:"expect_newest,omitempty"`
-	// The record to write for the command's revision, if any. On success the
-	// records that say "deployed" become "superseded". On a failure that wrote
-	// something it is written as "failed", if it did not exist before; if it
-	// existed, only its hook runs change.
+	// The record to write for the command's revision, if any. On success, if it
+	// says "deployed" or "uninstalled", the others that say "deployed" become
+	// "superseded". On a failure that wrote something it is written as "failed",
+	// if it did not exist before; if it existed, only its hook runs change.
 	Write *HelmRecord `protobuf:"bytes,2,opt,name=write,proto3" json:"write,omitempty"`
 	// The revisions whose records stay, beside the one written; all others are
 	// removed. If nothing is to be written, they are removed only on success.
 	Keep []int32 `protobuf:"varint,3,rep,packed,name=keep,proto3" json:"keep,omitempty"`
 	// Fail, and remove nothing, if the record is too large. Otherwise all records
 	// are removed, with a warning.
-	Required      bool `protobuf:"varint,4,opt,name=required,proto3" json:"required,omitempty"`
+	Required bool `protobuf:"varint,4,opt,name=required,proto3" json:"required,omitempty"`
+	// The UID and status of the newest record, as the server saw them. If set,
+	// they reveal an uninstall that Helm made meanwhile, which leaves the number.
+	ExpectUid     string `protobuf:"bytes,5,opt,name=expect_uid,json=expectUid,proto3" json:"expect_uid,omitempty"`
+	ExpectStatus  string `protobuf:"bytes,6,opt,name=expect_status,json=expectStatus,proto3" json:"expect_status,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -299,6 +303,20 @@ func (x *HelmRecords) GetRequired() bool {
 		return x.Required
 	}
 	return false
+}
+
+func (x *HelmRecords) GetExpectUid() string {
+	if x != nil {
+		return x.ExpectUid
+	}
+	return ""
+}
+
+func (x *HelmRecords) GetExpectStatus() string {
+	if x != nil {
+		return x.ExpectStatus
+	}
+	return ""
 }
 
 // HelmRecord is the part of Helm's record that is known before the work is done.
@@ -509,12 +527,15 @@ const file_flotilla_module_v1_command_proto_rawDesc = "" +
 	"\brevision\x18\n" +
 	" \x01(\v2\x15.flotilla.v1.RevisionR\brevision\x123\n" +
 	"\x04helm\x18\v \x01(\v2\x1f.flotilla.module.v1.HelmRecordsR\x04helm\x12\"\n" +
-	"\fdisturbances\x18\f \x01(\x04R\fdisturbances\"\x98\x01\n" +
+	"\fdisturbances\x18\f \x01(\x04R\fdisturbances\"\xdc\x01\n" +
 	"\vHelmRecords\x12#\n" +
 	"\rexpect_newest\x18\x01 \x01(\x05R\fexpectNewest\x124\n" +
 	"\x05write\x18\x02 \x01(\v2\x1e.flotilla.module.v1.HelmRecordR\x05write\x12\x12\n" +
 	"\x04keep\x18\x03 \x03(\x05R\x04keep\x12\x1a\n" +
-	"\brequired\x18\x04 \x01(\bR\brequired\"|\n" +
+	"\brequired\x18\x04 \x01(\bR\brequired\x12\x1d\n" +
+	"\n" +
+	"expect_uid\x18\x05 \x01(\tR\texpectUid\x12#\n" +
+	"\rexpect_status\x18\x06 \x01(\tR\fexpectStatus\"|\n" +
 	"\n" +
 	"HelmRecord\x12/\n" +
 	"\x04head\x18\x01 \x03(\v2\x1b.flotilla.module.v1.ContentR\x04head\x12'\n" +

@@ -1,0 +1,97 @@
+// Package records keeps Helm's records of a release, the Secrets that Helm's
+// own storage driver reads and writes.
+//
+// A record that Flotilla writes names its operation in an annotation. Helm
+// replaces a Secret whole and knows nothing of annotations, so the mark is gone
+// as soon as Helm rewrites the record.
+package records
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
+)
+
+// Store reads and writes the records in one cluster. It retries by itself.
+type Store struct{ Kube *kube.Client }
+
+// List returns the metadata of a release's records, oldest first.
+func (s Store) List(ctx context.Context, release *flotillav1.ReleaseRef) ([]*modulev1.HelmRecordInfo, error) {
+	selector, err := labels.ValidatedSelectorFromSet(labels.Set{ownerLabel: owner, nameLabel: release.GetName()})
+	if err != nil {
+		return nil, problem.New(problem.Invalid, "release name %q: %w", release.GetName(), err)
+	}
+	secrets := s.Kube.Metadata.Resource(All("").Resource.GroupVersionResource).Namespace(release.GetNamespace())
+	list, err := kube.Fetch(ctx, s.Kube, func(ctx context.Context) (*metav1.PartialObjectMetadataList, error) {
+		return secrets.List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	})
+	if err != nil {
+		return nil, kube.Problem(err, "listing Helm's records of release %s/%s", release.GetNamespace(), release.GetName())
+	}
+	var infos []*modulev1.HelmRecordInfo
+	for i := range list.Items {
+		if _, info := Describe(&list.Items[i]); info != nil {
+			infos = append(infos, info)
+		}
+	}
+	slices.SortFunc(infos, func(a, b *modulev1.HelmRecordInfo) int { return cmp.Compare(a.GetRevision(), b.GetRevision()) })
+	return infos, nil
+}
+
+// Read returns the record of one revision, or problem.NotFound.
+func (s Store) Read(ctx context.Context, release *flotillav1.ReleaseRef, revision int32) (*modulev1.StoredHelmRecord, error) {
+	secret, err := s.get(ctx, release, revision)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	if err == nil {
+		if _, info := Describe(secret); info != nil {
+			return &modulev1.StoredHelmRecord{Info: info, Data: secret.Data[dataKey], Labels: usersLabels(secret)}, nil
+		}
+	}
+	return nil, problem.New(problem.NotFound, "Helm has no record of revision %d of release %s/%s", revision, release.GetNamespace(), release.GetName())
+}
+
+func (s Store) get(ctx context.Context, release *flotillav1.ReleaseRef, revision int32) (*corev1.Secret, error) {
+	name := secretName(release.GetName(), revision)
+	secret, err := kube.Fetch(ctx, s.Kube, func(ctx context.Context) (*corev1.Secret, error) {
+		return s.Kube.Secrets(release.GetNamespace()).Get(ctx, name, metav1.GetOptions{})
+	})
+	return secret, kube.Problem(err, "reading Helm's record, Secret %s/%s", release.GetNamespace(), name)
+}
+
+// put creates a Secret, or updates one that was read, and returns its UID.
+func (s Store) put(ctx context.Context, secret *corev1.Secret) (string, error) {
+	secrets := s.Kube.Secrets(secret.Namespace)
+	written, err := kube.Fetch(ctx, s.Kube, func(ctx context.Context) (*corev1.Secret, error) {
+		if secret.ResourceVersion == "" {
+			return secrets.Create(ctx, secret, metav1.CreateOptions{})
+		}
+		return secrets.Update(ctx, secret, metav1.UpdateOptions{})
+	})
+	if err != nil {
+		return "", kube.Problem(err, "writing Helm's record, Secret %s/%s", secret.Namespace, secret.Name)
+	}
+	return string(written.UID), nil
+}
+
+func (s Store) remove(ctx context.Context, release *flotillav1.ReleaseRef, info *modulev1.HelmRecordInfo) error {
+	name := secretName(release.GetName(), info.GetRevision())
+	err := s.Kube.Retry(ctx, func(ctx context.Context) error {
+		return s.Kube.Secrets(release.GetNamespace()).Delete(ctx, name, *metav1.NewPreconditionDeleteOptions(info.GetUid()))
+	})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return kube.Problem(err, "removing Helm's record, Secret %s/%s", release.GetNamespace(), name)
+}
