@@ -29,7 +29,7 @@ func (w Waiter) diagnose(ctx context.Context, target Target, s state) string {
 	}
 	pods, err := w.Kube.Pods(target.Namespace).List(ctx, options)
 	if err != nil {
-		return events + "\n  " + clean(kube.Problem(err, "reading its Pods").Error())
+		return events + "\n  " + Clean(kube.Problem(err, "reading its Pods").Error())
 	}
 	var worst trouble
 	for i := range pods.Items {
@@ -43,9 +43,9 @@ func (w Waiter) diagnose(ctx context.Context, target Target, s state) string {
 	case worst.pod == nil:
 		return events
 	case target.kind() == podKind:
-		return "; " + clean(worst.reason) + events + w.lastLines(ctx, worst)
+		return "; " + Clean(worst.reason) + events + w.lastLines(ctx, worst)
 	default:
-		return "; Pod " + worst.pod.Name + ": " + clean(worst.reason) +
+		return "; Pod " + worst.pod.Name + ": " + Clean(worst.reason) +
 			events + w.warnings(ctx, target.Namespace, worst.pod.UID) + w.lastLines(ctx, worst)
 	}
 }
@@ -144,7 +144,7 @@ func (w Waiter) warnings(ctx context.Context, namespace string, uid types.UID) s
 	slices.SortStableFunc(list.Items, func(a, b corev1.Event) int { return lastSeen(&a).Compare(lastSeen(&b)) })
 	var lines strings.Builder
 	for _, event := range list.Items[max(0, len(list.Items)-shownEvents):] {
-		lines.WriteString("\n  event: " + clean(event.Reason+": "+event.Message))
+		lines.WriteString("\n  event: " + Clean(event.Reason+": "+event.Message))
 	}
 	return lines.String()
 }
@@ -171,7 +171,7 @@ func (w Waiter) lastLines(ctx context.Context, t trouble) string {
 	lines := slices.Collect(strings.Lines(string(output)))
 	text := "\n  last output of container " + t.container + ":"
 	for _, line := range lines[max(0, len(lines)-shownLogLines):] {
-		text += "\n    " + clean(line)
+		text += "\n    " + Clean(line)
 	}
 	return text
 }

@@ -72,8 +72,8 @@ func (w Waiter) explain(ctx context.Context, reason flotillav1.Reason, aim strin
 	return problem.New(reason, "%s", text)
 }
 
-// clean makes one short, printable line of text from the cluster.
-func clean(text string) string {
+// Clean makes one short, printable line of text from the cluster.
+func Clean(text string) string {
 	text = strings.TrimRightFunc(text, unicode.IsSpace)
 	short := fmt.Sprintf("%.*s", longestLine, text)
 	if len(short) < len(text) {

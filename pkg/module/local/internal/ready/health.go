@@ -74,17 +74,17 @@ func (a *Assessor) Health(ctx context.Context, live metav1.Object) (flotillav1.H
 	result, err := status.Compute(object)
 	switch {
 	case err != nil:
-		return unknown, clean(err.Error())
+		return unknown, Clean(err.Error())
 	case result.Status == status.CurrentStatus:
-		return healthy, clean(result.Message)
+		return healthy, Clean(result.Message)
 	case result.Status == status.FailedStatus:
-		return failed, clean(result.Message)
+		return failed, Clean(result.Message)
 	}
 	// Quota and admission stop Pods from being made at all.
 	if c := condition(object, "ReplicaFailure"); c.Status == corev1.ConditionTrue {
-		return progressing, clean(result.Message + ": " + c.Message)
+		return progressing, Clean(result.Message + ": " + c.Message)
 	}
-	return progressing, clean(result.Message)
+	return progressing, Clean(result.Message)
 }
 
 // outcome says whether a Job or Pod has run to its end.
@@ -103,7 +103,7 @@ func outcome(object *unstructured.Unstructured) (flotillav1.Health, string) {
 		return healthy, "Job is complete"
 	}
 	if c := condition(object, "Failed"); c.Status == corev1.ConditionTrue {
-		return failed, clean(c.Reason + ": " + c.Message)
+		return failed, Clean(c.Reason + ": " + c.Message)
 	}
 	if isTrue(object, "spec", "suspend") {
 		return progressing, "Job is suspended"
@@ -114,7 +114,7 @@ func outcome(object *unstructured.Unstructured) (flotillav1.Health, string) {
 
 func deletion(live metav1.Object) string {
 	if finalizers := live.GetFinalizers(); len(finalizers) > 0 {
-		return clean("Being deleted, held by finalizers " + strings.Join(finalizers, ", "))
+		return Clean("Being deleted, held by finalizers " + strings.Join(finalizers, ", "))
 	}
 	return "Being deleted"
 }

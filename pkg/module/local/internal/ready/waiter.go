@@ -68,5 +68,5 @@ func (w Waiter) serial() Waiter {
 }
 
 func (w Waiter) warn(format string, args ...any) {
-	w.Events(&flotillav1.Event{Detail: &flotillav1.Event_Warning{Warning: clean(fmt.Sprintf(format, args...))}})
+	w.Events(&flotillav1.Event{Detail: &flotillav1.Event_Warning{Warning: Clean(fmt.Sprintf(format, args...))}})
 }

@@ -1,0 +1,14 @@
+package local
+
+import (
+	"context"
+
+	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/marks"
+)
+
+// WatchMarks sends the complete marks, and then those that change, until ctx
+// ends or the watch fails. After a gap in the watch it sends them all again.
+func (m *Module) WatchMarks(ctx context.Context, req *modulev1.MarksRequest, send func(*modulev1.Marks)) error {
+	return marks.Watch(ctx, m.journals, req.GetNamespace(), send)
+}
