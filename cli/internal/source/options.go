@@ -2,21 +2,27 @@ package source
 
 import (
 	"cmp"
+	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/spf13/pflag"
 	"helm.sh/helm/v4/pkg/helmpath"
+
+	"github.com/flotilla-sh/flotilla/cli/internal/source/fetch"
+	"github.com/flotilla-sh/flotilla/cli/internal/source/plugin"
 )
 
 const defaultRetries = 3
 
-// HelmOptions says where the user's Helm configuration is.
+// HelmOptions says where the user's Helm configuration is, and holds what all
+// downloads share.
 type HelmOptions struct {
 	RepositoryConfig string
 	RepositoryCache  string
 	RegistryConfig   string
 	ContentCache     string
+	HTTPRetry        uint
 }
 
 // AddFlags adds the options' flags, with Helm's defaults.
@@ -29,6 +35,43 @@ func (o *HelmOptions) AddFlags(flags *pflag.FlagSet) {
 		"Helm's file of registry logins")
 	flags.StringVar(&o.ContentCache, "content-cache", cmp.Or(os.Getenv("HELM_CONTENT_CACHE"), helmpath.CachePath("content")),
 		"directory of downloaded charts")
+	flags.UintVar(&o.HTTPRetry, "http-retry", defaultRetries, "how many times to repeat a download after a transient failure")
+}
+
+func (o HelmOptions) plugins() plugin.Set {
+	dirs := cmp.Or(os.Getenv("HELM_PLUGINS"), helmpath.DataPath("plugins"))
+	return plugin.Set{
+		Dirs: filepath.SplitList(dirs),
+		Env: map[string]string{
+			"HELM_BIN":               cmp.Or(os.Getenv("HELM_BIN"), "helm"),
+			"HELM_CACHE_HOME":        helmpath.CachePath(),
+			"HELM_CONFIG_HOME":       helmpath.ConfigPath(),
+			"HELM_DATA_HOME":         helmpath.DataPath(),
+			"HELM_PLUGINS":           dirs,
+			"HELM_REPOSITORY_CONFIG": o.RepositoryConfig,
+			"HELM_REPOSITORY_CACHE":  o.RepositoryCache,
+			"HELM_REGISTRY_CONFIG":   o.RegistryConfig,
+			"HELM_CONTENT_CACHE":     o.ContentCache,
+		},
+	}
+}
+
+func (o HelmOptions) fetcher(chart ChartOptions, stderr io.Writer) *fetch.Client {
+	return &fetch.Client{
+		RepositoryConfig: o.RepositoryConfig,
+		RepositoryCache:  o.RepositoryCache,
+		RegistryConfig:   o.RegistryConfig,
+		ContentCache:     o.ContentCache,
+		Plugins:          o.plugins(),
+		Access: fetch.Access{
+			Username: chart.Username, Password: chart.Password, PassCredentials: chart.PassCredentials,
+			CAFile: chart.CAFile, CertFile: chart.CertFile, KeyFile: chart.KeyFile, Insecure: chart.InsecureSkipTLSVerify,
+		},
+		PlainHTTP:  chart.PlainHTTP,
+		Provenance: chart.Verify,
+		Retries:    o.HTTPRetry,
+		Stderr:     stderr,
+	}
 }
 
 // ChartOptions says how to find and fetch a chart.
@@ -51,7 +94,6 @@ type ChartOptions struct {
 	PlainHTTP             bool
 
 	DependencyUpdate bool
-	HTTPRetry        int
 }
 
 // AddFlags adds the options' flags, with Helm's defaults.
@@ -70,7 +112,6 @@ func (o *ChartOptions) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false, "don't check the repository's or registry's certificate")
 	flags.BoolVar(&o.PlainHTTP, "plain-http", false, "reach the registry without TLS")
 	flags.BoolVar(&o.DependencyUpdate, "dependency-update", false, "download the dependencies of a chart directory if any is missing")
-	flags.IntVar(&o.HTTPRetry, "http-retry", defaultRetries, "how many times to repeat a download after a transient failure")
 }
 
 func defaultKeyring() string {
