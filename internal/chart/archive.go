@@ -36,6 +36,12 @@ func (u *unpacker) unpack(data []byte) ([]*archive.BufferedFile, error) {
 	}
 	stream := &io.LimitedReader{R: unzipped, N: maxStreamBytes - u.streamed}
 	files, err := u.read(tar.NewReader(stream))
+	if err == nil {
+		// The checksum comes after the last entry. What follows it is no concern of ours.
+		if _, rest := io.Copy(io.Discard, stream); errors.Is(rest, gzip.ErrChecksum) {
+			err = fmt.Errorf("damaged archive: %w", rest)
+		}
+	}
 	if u.streamed = maxStreamBytes - stream.N; stream.N == 0 {
 		return nil, tooLarge("the chart's unpacked size", MaxUnpackedBytes)
 	}

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -15,7 +16,11 @@ import (
 )
 
 // piece is part of a rendered file, from one document separator to the next.
-type piece struct{ path, text string }
+type piece struct {
+	path, text string
+	// before is the file up to the piece.
+	before string
+}
 
 // sorted is what Helm makes of a piece.
 type sorted struct {
@@ -29,6 +34,9 @@ type sorted struct {
 func assemble(files map[string]string) (string, []*flotillav1.Hook, error) {
 	results, err := inParallel(cut(files), func(p piece) (s sorted, err error) {
 		s.hooks, s.documents, err = releaseutil.SortManifests(map[string]string{p.path: p.text}, nil, nil)
+		if err != nil && p.before != "" {
+			err = fmt.Errorf("%w (in the document after line %d of the template's output)", err, strings.Count(p.before, "\n")+1)
+		}
 		return s, err
 	})
 	if err != nil {
@@ -62,7 +70,7 @@ func cut(files map[string]string) []piece {
 			if end == 0 {
 				end = len(text)
 			}
-			pieces = append(pieces, piece{path, text[:end]})
+			pieces = append(pieces, piece{path, text[:end], files[path][:len(files[path])-len(text)]})
 			text = text[end:]
 		}
 	}

@@ -46,6 +46,9 @@ func Load(data []byte) (*Bundle, error) {
 	if v := root.Metadata.APIVersion; v != helmchart.APIVersionV1 && v != helmchart.APIVersionV2 {
 		return nil, problem.New(problem.Chart, "chart %s has the unsupported apiVersion %q: use v2", root.Name(), v)
 	}
+	if countSubcharts(root) > MaxSubcharts {
+		return nil, problem.New(problem.Limit, "the chart is over the limit of %d subcharts, aliases included", MaxSubcharts)
+	}
 	b := &Bundle{root: root, size: u.unpacked}
 	b.recordFiles = sync.OnceValues(b.encodeFiles)
 	return b, nil
@@ -112,6 +115,11 @@ func (u *unpacker) folderTree(files []*archive.BufferedFile, depth int) (*tree, 
 }
 
 func (t *tree) parse() (*helmchart.Chart, error) {
+	for _, file := range t.files {
+		if isSource(file.Name) {
+			file.Data = asUTF8(file.Data)
+		}
+	}
 	c, err := loader.LoadFiles(t.files)
 	if err != nil {
 		return nil, err

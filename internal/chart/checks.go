@@ -32,6 +32,20 @@ func checkInstallable(c *helmchart.Chart) error {
 	return nil
 }
 
+// countSubcharts stops just past the limit. Aliases multiply from level to level,
+// so a few small files can stand for more charts than any machine could hold.
+func countSubcharts(c *helmchart.Chart) int {
+	declared := map[string]int{}
+	for _, wanted := range c.Metadata.Dependencies {
+		declared[wanted.Name]++
+	}
+	count := 0
+	for _, sub := range c.Dependencies() {
+		count = min(count+max(declared[sub.Name()], 1)*(1+countSubcharts(sub)), MaxSubcharts+1)
+	}
+	return count
+}
+
 func checkKubeVersion(c *helmchart.Chart, caps *common.Capabilities) error {
 	if wanted := c.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, caps.KubeVersion.String()) {
 		return problem.New(problem.Chart, "chart requires kubeVersion: %s which is incompatible with Kubernetes %s", wanted, caps.KubeVersion.Version)
@@ -53,9 +67,6 @@ func checkFiles(rendered *flotillav1.RenderedFiles) error {
 	}
 	if size > MaxManifestBytes {
 		return tooLarge("the rendered manifest", MaxManifestBytes)
-	}
-	if !utf8.ValidString(rendered.GetNotes()) {
-		return problem.New(problem.Chart, "%s renders text that is not valid UTF-8: pass binary data through b64enc", notesFile)
 	}
 	return nil
 }

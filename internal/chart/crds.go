@@ -51,7 +51,7 @@ func (b *Bundle) addCRDs(out *Output, c *helmchart.Chart, in Input) error {
 }
 
 func parseCRDs(f helmchart.CRD) (*crdFile, error) {
-	objects, err := manifest.Parse(string(f.File.Data), f.Filename)
+	objects, err := manifest.Parse(string(asUTF8(f.File.Data)), f.Filename)
 	if err != nil {
 		return nil, err
 	}

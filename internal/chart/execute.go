@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"text/template"
@@ -20,6 +21,13 @@ import (
 )
 
 const notesFile = "NOTES.txt"
+
+// position finds a template's path, with a line and perhaps a column.
+var position = regexp.MustCompile(`[^\s(]+/templates/[^:]+(:\d+)+`)
+
+// tplText finds where an error quotes all the text given to tpl. That is a
+// value, often a whole configuration file with its passwords.
+var tplText = regexp.MustCompile(`(error during tpl function execution|cannot parse template)(?: for)? "(?:[^"\\]|\\.)*"`)
 
 // execute runs the templates.
 func execute(ctx context.Context, c *helmchart.Chart, scope common.Values, in Input, lookup Lookup) (*flotillav1.RenderedFiles, error) {
@@ -47,7 +55,8 @@ func execute(ctx context.Context, c *helmchart.Chart, scope common.Values, in In
 
 	notes := takeNotes(files, path.Join(c.Name(), "templates", notesFile), in.Chart.GetRenderSubchartNotes())
 	maps.DeleteFunc(files, func(_, text string) bool { return strings.TrimSpace(text) == "" })
-	return &flotillav1.RenderedFiles{Files: files, Notes: notes}, nil
+	// trunc can cut a character in two, which Helm lets pass in notes.
+	return &flotillav1.RenderedFiles{Files: files, Notes: string([]rune(notes))}, nil
 }
 
 func find(ctx context.Context, lookup Lookup, request *modulev1.LookupRequest) (map[string]any, error) {
@@ -87,13 +96,12 @@ func takeNotes(files map[string]string, own string, subcharts bool) string {
 
 // location returns the file and line that an error of the engine starts with.
 func location(err error) string {
-	line, _, _ := strings.Cut(err.Error(), "\n")
-	return line
+	return position.FindString(err.Error())
 }
 
 func templateError(err error) error {
 	// The engine and text/template report their guards against recursion only as text.
-	message := err.Error()
+	message := tplText.ReplaceAllString(err.Error(), "$1")
 	switch {
 	case strings.Contains(message, "rendering template has a nested reference name"):
 		return problem.New(problem.Limit, "%s: a template includes itself beyond the recursion limit of 1000 levels", location(err))

@@ -12,6 +12,8 @@ const (
 	MaxFiles = 20_000
 	// MaxNesting bounds the levels of subcharts below a chart.
 	MaxNesting = 10
+	// MaxSubcharts bounds the subcharts at all levels, each counted once per alias.
+	MaxSubcharts = 5000
 	// MaxValuesBytes bounds a user's values, as JSON.
 	MaxValuesBytes = 32 << 20
 	// MaxManifestBytes bounds the output of all templates together.

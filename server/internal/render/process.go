@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/gob"
 	"fmt"
+	"io"
 	"os/exec"
 	"runtime"
 	"strconv"
@@ -21,6 +22,7 @@ const (
 // process is the pool's end of a worker.
 type process struct {
 	cmd    *exec.Cmd
+	stdin  io.WriteCloser
 	in     *gob.Encoder
 	out    *gob.Decoder
 	stderr head
@@ -47,8 +49,7 @@ func startProcess(ctx context.Context, memoryLimit int64) (*process, error) {
 		"MALLOC_ARENA_MAX=1",
 	}
 	p.cmd.Stderr = &p.stderr
-	stdin, err := p.cmd.StdinPipe()
-	if err != nil {
+	if p.stdin, err = p.cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
 	stdout, err := p.cmd.StdoutPipe()
@@ -58,7 +59,7 @@ func startProcess(ctx context.Context, memoryLimit int64) (*process, error) {
 	if err := p.cmd.Start(); err != nil {
 		return nil, err
 	}
-	p.in, p.out = gob.NewEncoder(stdin), gob.NewDecoder(stdout)
+	p.in, p.out = gob.NewEncoder(p.stdin), gob.NewDecoder(stdout)
 	p.stop = sync.OnceFunc(func() {
 		p.kill()
 		_ = p.cmd.Wait()

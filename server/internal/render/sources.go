@@ -35,6 +35,7 @@ type sources struct {
 
 	answers       map[question]*answer
 	latest        *answer
+	lookups       int
 	lookupBytes   int
 	displacements int
 	calls         sync.WaitGroup
@@ -94,8 +95,10 @@ func (s *sources) ask(ctx context.Context, r *report) (*answer, error) {
 	if a, ok := s.answers[q]; ok {
 		return a, nil
 	}
-	if len(s.answers) > maxLookups {
-		return nil, problem.New(problem.Limit, "the chart is over the limit of %d different lookups", maxLookups)
+	if r.Lookup != nil {
+		if s.lookups++; s.lookups > maxLookups {
+			return nil, problem.New(problem.Limit, "the chart is over the limit of %d different lookups", maxLookups)
+		}
 	}
 	if s.answers == nil {
 		s.answers = map[question]*answer{}

@@ -1,0 +1,94 @@
+package render
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/flotilla-sh/flotilla/pkg/problem"
+)
+
+func TestTimeLimit(t *testing.T) {
+	t.Parallel()
+	pool := newPool(t, Options{Workers: 1, Timeout: 200 * time.Millisecond})
+	worker := idleWorkers(t, pool)[0]
+	_, err := printing(t, endless).render(t.Context(), pool)
+	wantProblem(t, err, problem.Limit, "time limit of 200ms")
+	if worker.cmd.ProcessState == nil || slices.Contains(idleWorkers(t, pool), worker) {
+		t.Error("the worker was not replaced")
+	}
+}
+
+func TestChartsThatSwellOrRecurse(t *testing.T) {
+	t.Parallel()
+	pool := newPool(t, Options{Workers: 1, MemoryLimit: minMemoryLimit})
+	for name, template := range map[string]string{
+		"one allocation":          `{{ repeat 100000000000 "x" | len }}`,
+		"doubling":                `{{ $s := "x" }}{{ range 40 }}{{ $s = print $s $s }}{{ end }}`,
+		"output":                  `{{ $s := repeat 1000000 "x" }}{{ range 1000000 }}{{ $s }}{{ end }}`,
+		"tpl calls itself":        `{{ $_ := set .Values "t" "{{ tpl .Values.t . }}" }}{{ tpl .Values.t . }}`,
+		"template calls itself":   `{{ define "again" }}{{ template "again" }}{{ end }}{{ template "again" }}`,
+		"a map that holds itself": `{{ $d := dict }}{{ set $d "d" $d }}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := printing(t, template).render(t.Context(), pool)
+			wantProblem(t, err, problem.Limit, "memory limit of 256 MiB")
+			wantWorking(t, pool)
+		})
+	}
+}
+
+func TestLoopsHoldNobodyUp(t *testing.T) {
+	t.Parallel()
+	pool := newPool(t, Options{Workers: 1})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	loops := []<-chan error{printing(t, endless).start(ctx, t, pool), printing(t, endless+" ").start(ctx, t, pool)}
+	wantWorking(t, pool)
+
+	cancel()
+	for _, ended := range loops {
+		if err := <-ended; !errors.Is(err, context.Canceled) {
+			t.Errorf("a loop ended with %v", err)
+		}
+	}
+	wantWorking(t, pool)
+}
+
+func TestKilledWorkersCostNoRender(t *testing.T) {
+	t.Parallel()
+	pool := newPool(t, Options{Workers: 2})
+	for _, worker := range idleWorkers(t, pool) {
+		worker.kill()
+	}
+	wantWorking(t, pool)
+}
+
+func TestCloseEndsRendersAndWorkers(t *testing.T) {
+	t.Parallel()
+	pool := newPool(t, Options{Workers: 2})
+	workers := idleWorkers(t, pool)
+	ended := printing(t, endless).start(t.Context(), t, pool)
+	pool.Close()
+	wantProblem(t, <-ended, problem.Unavailable, "shutting down")
+	for _, worker := range workers {
+		if worker.cmd.ProcessState == nil {
+			t.Errorf("worker %d still runs", worker.cmd.Process.Pid)
+		}
+	}
+}
+
+// A server that is killed closes nothing but its pipes.
+func TestALoopingWorkerEndsWithItsInput(t *testing.T) {
+	t.Parallel()
+	worker, err := startProcess(t.Context(), DefaultMemoryLimit)
+	check(t, err)
+	s := printing(t, endless)
+	_, err = worker.exchange(&order{Render: &s.in})
+	check(t, err)
+	check(t, worker.in.Encode(&order{Answer: s.archive}))
+	check(t, worker.stdin.Close())
+	check(t, worker.cmd.Wait())
+}
