@@ -648,7 +648,9 @@ type GetReleaseStatusResponse struct {
 	// Why the cluster could not be read.
 	UnobservedBecause string `protobuf:"bytes,5,opt,name=unobserved_because,json=unobservedBecause,proto3" json:"unobserved_because,omitempty"`
 	// The operations that have not finished, in the order they will run.
-	Operations    []*Operation `protobuf:"bytes,6,rep,name=operations,proto3" json:"operations,omitempty"`
+	Operations []*Operation `protobuf:"bytes,6,rep,name=operations,proto3" json:"operations,omitempty"`
+	// What would stop the next operation, and what could not be read.
+	Warnings      []string `protobuf:"bytes,7,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -721,6 +723,13 @@ func (x *GetReleaseStatusResponse) GetUnobservedBecause() string {
 func (x *GetReleaseStatusResponse) GetOperations() []*Operation {
 	if x != nil {
 		return x.Operations
+	}
+	return nil
+}
+
+func (x *GetReleaseStatusResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
 	}
 	return nil
 }
@@ -1070,7 +1079,7 @@ const file_flotilla_v1_release_service_proto_rawDesc = "" +
 	"\x17GetReleaseStatusRequest\x121\n" +
 	"\arelease\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\arelease\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x05R\brevision\x12!\n" +
-	"\ffull_objects\x18\x03 \x01(\bR\vfullObjects\"\xb7\x02\n" +
+	"\ffull_objects\x18\x03 \x01(\bR\vfullObjects\"\xd3\x02\n" +
 	"\x18GetReleaseStatusResponse\x121\n" +
 	"\brevision\x18\x01 \x01(\v2\x15.flotilla.v1.RevisionR\brevision\x12\x14\n" +
 	"\x05notes\x18\x02 \x01(\tR\x05notes\x123\n" +
@@ -1079,7 +1088,8 @@ const file_flotilla_v1_release_service_proto_rawDesc = "" +
 	"\x12unobserved_because\x18\x05 \x01(\tR\x11unobservedBecause\x126\n" +
 	"\n" +
 	"operations\x18\x06 \x03(\v2\x16.flotilla.v1.OperationR\n" +
-	"operations\"\x8a\x01\n" +
+	"operations\x12\x1a\n" +
+	"\bwarnings\x18\a \x03(\tR\bwarnings\"\x8a\x01\n" +
 	"\x18GetReleaseContentRequest\x121\n" +
 	"\arelease\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\arelease\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x05R\brevision\x12\x1f\n" +

@@ -121,8 +121,8 @@ type History struct {
 	Inventory string `protobuf:"bytes,2,opt,name=inventory,proto3" json:"inventory,omitempty"`
 	// Whether the release was uninstalled elsewhere, and Helm's records removed.
 	Purged bool `protobuf:"varint,3,opt,name=purged,proto3" json:"purged,omitempty"`
-	// The revision that the cluster's journal is known to have reached.
-	Journalled    int32 `protobuf:"varint,4,opt,name=journalled,proto3" json:"journalled,omitempty"`
+	// What was learnt from the cluster, to be told with the next operation.
+	Notices       []string `protobuf:"bytes,4,rep,name=notices,proto3" json:"notices,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -178,11 +178,11 @@ func (x *History) GetPurged() bool {
 	return false
 }
 
-func (x *History) GetJournalled() int32 {
+func (x *History) GetNotices() []string {
 	if x != nil {
-		return x.Journalled
+		return x.Notices
 	}
-	return 0
+	return nil
 }
 
 // Revision is an entry of a release's history.
@@ -326,7 +326,10 @@ type Work struct {
 	// Set once the work is planned. From then on the cluster may have changed.
 	Prepared *Prepared `protobuf:"bytes,6,opt,name=prepared,proto3" json:"prepared,omitempty"`
 	// Set once the change has failed and is being undone.
-	Undoing       *v1.Problem `protobuf:"bytes,7,opt,name=undoing,proto3" json:"undoing,omitempty"`
+	Undoing *v1.Problem `protobuf:"bytes,7,opt,name=undoing,proto3" json:"undoing,omitempty"`
+	// Whether the work has been deferred, so that its author has not seen what
+	// happened in the cluster meanwhile.
+	Deferred      bool `protobuf:"varint,8,opt,name=deferred,proto3" json:"deferred,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -408,6 +411,13 @@ func (x *Work) GetUndoing() *v1.Problem {
 		return x.Undoing
 	}
 	return nil
+}
+
+func (x *Work) GetDeferred() bool {
+	if x != nil {
+		return x.Deferred
+	}
+	return false
 }
 
 // Prepared is a command that is ready to be sent, as often as it takes.
@@ -585,14 +595,12 @@ const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\x05queue\x18\x03 \x03(\v2\x17.flotilla.store.v1.WorkR\x05queue\x122\n" +
 	"\bfinished\x18\x04 \x03(\v2\x16.flotilla.v1.OperationR\bfinished\x12.\n" +
 	"\x05lease\x18\x05 \x01(\v2\x18.flotilla.store.v1.LeaseR\x05lease\x12/\n" +
-	"\x05fence\x18\x06 \x01(\v2\x19.flotilla.module.v1.FenceR\x05fence\"\x9a\x01\n" +
+	"\x05fence\x18\x06 \x01(\v2\x19.flotilla.module.v1.FenceR\x05fence\"\x94\x01\n" +
 	"\aHistory\x129\n" +
 	"\trevisions\x18\x01 \x03(\v2\x1b.flotilla.store.v1.RevisionR\trevisions\x12\x1c\n" +
 	"\tinventory\x18\x02 \x01(\tR\tinventory\x12\x16\n" +
-	"\x06purged\x18\x03 \x01(\bR\x06purged\x12\x1e\n" +
-	"\n" +
-	"journalled\x18\x04 \x01(\x05R\n" +
-	"journalled\"\x9e\x01\n" +
+	"\x06purged\x18\x03 \x01(\bR\x06purged\x12\x18\n" +
+	"\anotices\x18\x04 \x03(\tR\anotices\"\x9e\x01\n" +
 	"\bRevision\x12/\n" +
 	"\asummary\x18\x01 \x01(\v2\x15.flotilla.v1.RevisionR\asummary\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\tR\acontent\x12\x1f\n" +
@@ -601,7 +609,7 @@ const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\x0fhelm_record_uid\x18\x04 \x01(\tR\rhelmRecordUid\"U\n" +
 	"\x05Lease\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x124\n" +
-	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\x85\x02\n" +
+	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\xa1\x02\n" +
 	"\x04Work\x124\n" +
 	"\toperation\x18\x01 \x01(\v2\x16.flotilla.v1.OperationR\toperation\x12\x16\n" +
 	"\x06change\x18\x02 \x01(\tR\x06change\x12\x18\n" +
@@ -609,7 +617,8 @@ const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\x05epoch\x18\x04 \x01(\x04R\x05epoch\x12\x16\n" +
 	"\x06cancel\x18\x05 \x01(\bR\x06cancel\x127\n" +
 	"\bprepared\x18\x06 \x01(\v2\x1b.flotilla.store.v1.PreparedR\bprepared\x12.\n" +
-	"\aundoing\x18\a \x01(\v2\x14.flotilla.v1.ProblemR\aundoing\"\xbd\x02\n" +
+	"\aundoing\x18\a \x01(\v2\x14.flotilla.v1.ProblemR\aundoing\x12\x1a\n" +
+	"\bdeferred\x18\b \x01(\bR\bdeferred\"\xbd\x02\n" +
 	"\bPrepared\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12%\n" +
 	"\x04verb\x18\x02 \x01(\x0e2\x11.flotilla.v1.VerbR\x04verb\x121\n" +
