@@ -2,8 +2,6 @@ package chart
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -15,66 +13,27 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
-// piece is part of a rendered file, from one document separator to the next.
-type piece struct {
-	path, text string
-	// before is the file up to the piece.
-	before string
-}
-
-// sorted is what Helm makes of a piece.
-type sorted struct {
-	hooks     []*release.Hook
-	documents []releaseutil.Manifest
-}
-
 // assemble turns rendered files into a manifest and hooks, in Helm's order.
-// Parsing is most of the work, so Helm's sorter is given one piece at a time, on
-// every core.
-func assemble(files map[string]string) (string, []*flotillav1.Hook, error) {
-	results, err := inParallel(cut(files), func(p piece) (s sorted, err error) {
-		s.hooks, s.documents, err = releaseutil.SortManifests(map[string]string{p.path: p.text}, nil, nil)
-		if err != nil && p.before != "" {
-			err = fmt.Errorf("%w (in the document after line %d of the template's output)", err, strings.Count(p.before, "\n")+1)
-		}
-		return s, err
-	})
+func (b *Bundle) assemble(files map[string]string) (string, []*flotillav1.Hook, error) {
+	results, err := b.sorter.sort(files)
 	if err != nil {
 		return "", nil, problem.New(problem.Chart, "%s", abridge(err.Error()))
 	}
 	var hooks []*flotillav1.Hook
-	var documents []releaseutil.Manifest
 	for _, result := range results {
-		documents = append(documents, result.documents...)
 		for _, hook := range result.hooks {
 			hooks = append(hooks, hookOf(hook))
 		}
 	}
 	slices.SortStableFunc(hooks, func(a, b *flotillav1.Hook) int { return compareKinds(a.GetKind(), b.GetKind()) })
-	slices.SortStableFunc(documents, func(a, b releaseutil.Manifest) int { return compareKinds(a.Head.Kind, b.Head.Kind) })
 
-	parts := make([]string, 0, 5*len(documents))
-	for _, document := range documents {
-		parts = append(parts, "---\n# Source: ", document.Name, "\n", document.Content, "\n")
+	results = slices.DeleteFunc(results, func(s sorted) bool { return s.document == nil })
+	slices.SortStableFunc(results, func(a, b sorted) int { return compareKinds(a.document.kind, b.document.kind) })
+	parts := make([]string, 0, 5*len(results))
+	for _, s := range results {
+		parts = append(parts, "---\n# Source: ", s.path, "\n", s.text[s.document.start:], "\n")
 	}
 	return strings.Join(parts, ""), hooks, nil
-}
-
-// cut leaves each separator at the start of its piece, so that what counts as a
-// document is still for Helm to say.
-func cut(files map[string]string) []piece {
-	var pieces []piece
-	for _, path := range slices.Sorted(maps.Keys(files)) {
-		for text := files[path]; text != ""; {
-			end := strings.Index(text, "\n---") + 1
-			if end == 0 {
-				end = len(text)
-			}
-			pieces = append(pieces, piece{path, text[:end], files[path][:len(files[path])-len(text)]})
-			text = text[end:]
-		}
-	}
-	return pieces
 }
 
 // compareKinds puts the kinds that Helm knows in its order, and then the others by name.

@@ -26,6 +26,7 @@ func BenchmarkRender(b *testing.B) {
 	archive := charttest.Chart(b, content)
 	in := install("")
 	in.WithCRDAPIs, in.WantChartFiles = true, true
+	in.KubeVersion = "1.37.0"
 
 	for _, name := range []string{"cold", "warm"} {
 		b.Run(name, func(b *testing.B) {

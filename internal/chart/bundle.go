@@ -25,6 +25,7 @@ type Bundle struct {
 
 	schemas     memo[string, *schema]
 	crds        memo[crdKey, *crdFile]
+	sorter      sorter
 	recordFiles func() ([]byte, error)
 }
 

@@ -63,7 +63,10 @@ func FuzzAssemble(f *testing.F) {
 
 	f.Fuzz(func(t *testing.T, a, b string) {
 		files := map[string]string{"c/templates/a": a, "c/templates/b": b}
-		manifest, hooks, err := assemble(files)
+		// One file's documents are remembered from an earlier render, under another name.
+		var bundle Bundle
+		_, _, _ = bundle.assemble(map[string]string{"c/templates/earlier": a})
+		manifest, hooks, err := bundle.assemble(files)
 		wantHooks, documents, wantErr := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
 		if (err == nil) != (wantErr == nil) {
 			t.Fatalf("got the error %v, want %v", err, wantErr)

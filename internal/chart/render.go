@@ -124,7 +124,7 @@ func (b *Bundle) Render(ctx context.Context, in Input, lookup Lookup) (*Output, 
 		out.Files = files
 		return out, nil
 	}
-	if out.Content.Manifest, out.Content.Hooks, err = assemble(files.GetFiles()); err != nil {
+	if out.Content.Manifest, out.Content.Hooks, err = b.assemble(files.GetFiles()); err != nil {
 		return nil, err
 	}
 	return out, nil
