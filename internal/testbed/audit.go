@@ -6,21 +6,30 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 const auditLog = "audit.log"
 
 // Each request is logged once, as it arrives: by the time its client has an
-// answer it is in the log, and so is a watch that is still open.
+// answer it is in the log, and so is a watch that is still open. One that may
+// create a Job or a Pod is logged again with its answer.
 const auditPolicy = `apiVersion: audit.k8s.io/v1
 kind: Policy
-omitStages: [ResponseStarted, ResponseComplete, Panic]
+omitStages: [ResponseStarted, Panic]
+omitManagedFields: true
 rules:
   - level: None
     users: [system:apiserver, ` + systemUser + `]
+  - level: RequestResponse
+    verbs: [create, patch]
+    resources: [{group: batch, resources: [jobs]}, {group: "", resources: [pods]}]
   - level: Metadata
+    omitStages: [ResponseComplete]
 `
 
 // Request is one request that the API server received.
@@ -57,35 +66,59 @@ func (c *Cluster) Mark() (AuditMark, error) {
 
 // Requests returns, in order, the requests since a mark whose user agent starts
 // with the given prefix. The control plane's own are never among them.
-func (c *Cluster) Requests(since AuditMark, userAgent string) ([]Request, error) {
+func (c *Cluster) Requests(since AuditMark, userAgent string) (requests []Request, err error) {
+	err = c.readAudit(since, func(event auditEvent) {
+		if event.Stage == "RequestReceived" && strings.HasPrefix(event.UserAgent, userAgent) {
+			requests = append(requests, event.Request)
+		}
+	})
+	return requests, err
+}
+
+// Created returns the Jobs and Pods that were created since a mark, other than
+// by the control plane. Each is logged just after its creator is answered.
+func (c *Cluster) Created(since AuditMark) (created []metav1.ObjectMeta, err error) {
+	err = c.readAudit(since, func(event auditEvent) {
+		if event.ResponseStatus.Code == http.StatusCreated && event.Writes() {
+			created = append(created, event.ResponseObject.Metadata)
+		}
+	})
+	return created, err
+}
+
+type auditEvent struct {
+	Request
+	Stage          string
+	ResponseStatus struct{ Code int }
+	ResponseObject struct{ Metadata metav1.ObjectMeta }
+}
+
+func (c *Cluster) readAudit(since AuditMark, each func(auditEvent)) error {
 	log, err := os.Open(c.path(auditLog))
 	if err != nil {
-		return nil, fmt.Errorf("no audit log, set Options.Audit: %w", err)
+		return fmt.Errorf("no audit log, set Options.Audit: %w", err)
 	}
 	defer log.Close()
 
 	// Start a byte early and drop through the first newline, in case the mark
 	// was taken while a line was being written.
 	if _, err := log.Seek(max(0, int64(since)-1), io.SeekStart); err != nil {
-		return nil, err
+		return err
 	}
-	var requests []Request
 	for reader, skip := bufio.NewReader(log), since > 0; ; skip = false {
 		line, err := reader.ReadBytes('\n')
 		switch {
 		case errors.Is(err, io.EOF):
-			return requests, nil
+			return nil
 		case err != nil:
-			return nil, err
+			return err
 		case skip:
 			continue
 		}
-		var request Request
-		if err := json.Unmarshal(line, &request); err != nil {
-			return nil, fmt.Errorf("read the audit log: %w", err)
+		var event auditEvent
+		if err := json.Unmarshal(line, &event); err != nil {
+			return fmt.Errorf("read the audit log: %w", err)
 		}
-		if strings.HasPrefix(request.UserAgent, userAgent) {
-			requests = append(requests, request)
-		}
+		each(event)
 	}
 }
