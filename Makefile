@@ -17,7 +17,7 @@ include tools/tools.mk
 TESTBED = TESTBED_TOOLS="$(TOOLS)" TESTBED_BIN="$(CURDIR)/bin"
 
 .PHONY: build install generate check-generated fmt lint lint-go lint-proto lint-breaking lint-modules align
-.PHONY: test demo demo-stop bench tools clean help
+.PHONY: test demo demo-stop bench chaos chaos-sabotage tools clean help
 
 build: ## Build the three programs into bin/
 	go build -ldflags '-s -w $(STAMP)' -o bin/ $(PROGRAMS)
@@ -73,6 +73,14 @@ demo-stop: ## Stop and remove what `make demo KEEP=1` left up
 bench: build $(API_TOOLS) $(HELM) ## Time the CLI beside Helm (CHART=path SET=key=value, RUNS=, VIA=grpc|nats|local)
 	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/bench
 	@$(TESTBED) bin/dev/bench $(addprefix -chart=,$(CHART)) $(addprefix -set=,$(SET)) $(addprefix -runs=,$(RUNS)) $(addprefix -via=,$(VIA))
+
+chaos: build $(API_TOOLS) ## Run the whole fault suite (SEED=, ROUND=, FAULTS=regexp, LANES=)
+	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/chaos
+	@$(TESTBED) bin/dev/chaos $(addprefix -seed=,$(SEED)) $(addprefix -round=,$(ROUND)) $(addprefix -lanes=,$(LANES)) -faults='$(FAULTS)'
+
+chaos-sabotage: build $(API_TOOLS) ## Show that the suite fails if the fence or the journal is broken
+	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/chaos
+	@$(TESTBED) tools/sabotage.sh
 
 tools: $(WORKLOAD_TOOLS) $(HELM) ## Build what the tests run, so that plain `go test` works
 
