@@ -1,0 +1,69 @@
+package api
+
+import (
+	"cmp"
+	"context"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/cluster"
+)
+
+const defaultClusterPage, maxClusterPage = 500, 5000
+
+// Clusters is the ClusterService.
+type Clusters struct {
+	flotillav1.UnimplementedClusterServiceServer
+	registry *cluster.Registry
+}
+
+// NewClusters returns the ClusterService of a registry.
+func NewClusters(registry *cluster.Registry) *Clusters { return &Clusters{registry: registry} }
+
+// AddCluster implements flotillav1.ClusterServiceServer.
+func (c *Clusters) AddCluster(ctx context.Context, request *flotillav1.AddClusterRequest) (*flotillav1.AddClusterResponse, error) {
+	return c.registry.Add(ctx, request)
+}
+
+// ListClusters implements flotillav1.ClusterServiceServer.
+func (c *Clusters) ListClusters(ctx context.Context, request *flotillav1.ListClustersRequest) (*flotillav1.ListClustersResponse, error) {
+	selector, err := labels.Parse(request.GetSelector())
+	if err != nil {
+		return nil, problem.New(problem.Invalid, "the cluster selector %.200q is not valid: %w", request.GetSelector(), err)
+	}
+	if request.GetPageSize() < 0 {
+		return nil, problem.New(problem.Invalid, "the page size %d is negative", request.GetPageSize())
+	}
+	size := min(cmp.Or(int(request.GetPageSize()), defaultClusterPage), maxClusterPage)
+	response := &flotillav1.ListClustersResponse{}
+	for found, err := range c.registry.List(ctx, selector, request.GetPageToken()) {
+		if err != nil {
+			return nil, err
+		}
+		if len(response.Clusters) == size {
+			response.NextPageToken = response.Clusters[size-1].GetName()
+			break
+		}
+		response.Clusters = append(response.Clusters, found)
+	}
+	return response, nil
+}
+
+// GetCluster implements flotillav1.ClusterServiceServer.
+func (c *Clusters) GetCluster(ctx context.Context, request *flotillav1.GetClusterRequest) (*flotillav1.GetClusterResponse, error) {
+	found, err := c.registry.Get(ctx, request.GetName())
+	return &flotillav1.GetClusterResponse{Cluster: found}, err
+}
+
+// LabelCluster implements flotillav1.ClusterServiceServer.
+func (c *Clusters) LabelCluster(ctx context.Context, request *flotillav1.LabelClusterRequest) (*flotillav1.LabelClusterResponse, error) {
+	labelled, err := c.registry.Label(ctx, request.GetName(), request.GetSet(), request.GetRemove())
+	return &flotillav1.LabelClusterResponse{Cluster: labelled}, err
+}
+
+// RemoveCluster implements flotillav1.ClusterServiceServer.
+func (c *Clusters) RemoveCluster(ctx context.Context, request *flotillav1.RemoveClusterRequest) (*flotillav1.RemoveClusterResponse, error) {
+	return &flotillav1.RemoveClusterResponse{}, c.registry.Remove(ctx, request.GetName())
+}

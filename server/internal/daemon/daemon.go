@@ -1,0 +1,184 @@
+// Package daemon puts the server's parts together, runs them, and takes them
+// down in order.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/health"
+	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/reflection"
+
+	"github.com/flotilla-sh/flotilla/internal/memwatch"
+	"github.com/flotilla-sh/flotilla/internal/probe"
+	"github.com/flotilla-sh/flotilla/internal/version"
+	"github.com/flotilla-sh/flotilla/pkg/client"
+	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/server/internal/api"
+	"github.com/flotilla-sh/flotilla/server/internal/auth"
+	"github.com/flotilla-sh/flotilla/server/internal/broker"
+	"github.com/flotilla-sh/flotilla/server/internal/cluster"
+	"github.com/flotilla-sh/flotilla/server/internal/remote"
+	"github.com/flotilla-sh/flotilla/server/internal/store"
+)
+
+// lastCalls is how long RPCs get to finish once all work has stopped.
+const lastCalls = 2 * time.Second
+
+type daemon struct {
+	settings Settings
+	log      hclog.Logger
+	metrics  *prometheus.Registry
+	ports    listeners
+	ready    atomic.Bool
+
+	store    *store.Store
+	clusters *cluster.Registry
+	grpc     *grpc.Server
+	health   *health.Server
+
+	// stops take the parts down, last first. Their context ends with the time
+	// for a graceful shutdown.
+	stops []func(context.Context)
+}
+
+// Run serves until ctx ends, and then shuts down gracefully and returns nil.
+func Run(ctx context.Context, settings Settings, log hclog.Logger) error {
+	if err := settings.check(); err != nil {
+		return err
+	}
+	memory, err := memwatch.New(settings.MemoryWatch)
+	if err != nil {
+		return err
+	}
+	d := &daemon{settings: settings, log: log, metrics: probe.NewRegistry(), health: health.NewServer()}
+	defer d.ports.close()
+	if err := d.ports.open(ctx, settings); err != nil {
+		return err
+	}
+
+	group, running := errgroup.WithContext(ctx)
+	// The probes answer from before the store is opened until after the drain.
+	probing, stopProbes := context.WithCancel(context.WithoutCancel(ctx))
+	group.Go(func() error { return probe.Serve(probing, d.ports.probe, probe.Handler(d.ready.Load, d.metrics)) })
+	group.Go(func() error { return memory.Run(running) })
+	group.Go(func() error {
+		defer stopProbes()
+		defer d.shutDown()
+		if err := d.start(running); err != nil {
+			return err
+		}
+		group.Go(d.serve)
+		d.ready.Store(true)
+		log.Info("ready", "version", version.String(), "grpc", d.ports.grpcAddress, "nats", d.ports.natsAddress, "config", d.adminPath())
+		<-running.Done()
+		log.Info("shutting down", "reason", context.Cause(running))
+		return nil
+	})
+	return group.Wait()
+}
+
+func (d *daemon) start(ctx context.Context) (err error) {
+	if d.store, err = store.Open(ctx, d.settings.Store); err != nil {
+		return err
+	}
+	d.onStop(func(context.Context) {
+		if err := d.store.Close(); err != nil {
+			d.log.Error("closing the store", "error", err)
+		}
+	})
+	authority, err := auth.LoadAuthority(ctx, d.store)
+	if err != nil {
+		return err
+	}
+	tokens := auth.NewTokens(d.store)
+	if err := d.startTransport(ctx, authority, auth.NewGuard(tokens)); err != nil {
+		return err
+	}
+	if d.settings.LocalCluster != "" {
+		if err := d.serveLocal(ctx); err != nil {
+			return fmt.Errorf("--local-cluster: %w", err)
+		}
+	}
+
+	// Releases start here: register their services on d.grpc, and give d.onStop
+	// the drain, which then runs while the clusters are still connected.
+
+	if err := ensureAdminConfig(ctx, d.adminPath(), client.Config{Server: d.ports.grpcAddress, CACert: authority.PEM()}, tokens); err != nil {
+		return fmt.Errorf("writing the administrator's config: %w", err)
+	}
+	for name := range d.grpc.GetServiceInfo() {
+		d.health.SetServingStatus(name, healthv1.HealthCheckResponse_SERVING)
+	}
+	return nil
+}
+
+// startTransport sets up the registry of clusters and both carriers.
+func (d *daemon) startTransport(ctx context.Context, authority *auth.Authority, guard *auth.Guard) error {
+	secure, err := authority.ServerTLS(d.ports.hosts)
+	if err != nil {
+		return err
+	}
+	d.grpc = newGRPCServer(secure, guard, d.metrics, d.log.Named("api"))
+	d.onStop(func(context.Context) {
+		defer time.AfterFunc(lastCalls, d.grpc.Stop).Stop()
+		d.grpc.GracefulStop()
+	})
+	d.clusters, err = cluster.Open(ctx, d.store, cluster.Options{
+		Authority: authority, CertificateLifetime: d.settings.AgentCertificateLifetime,
+		GRPCAddress: d.ports.grpcAddress, NATSAddress: d.ports.natsAddress, Log: d.log.Named("cluster"),
+	})
+	if err != nil {
+		return err
+	}
+	// Added last, so that sessions end, with a reason, before their carriers.
+	defer d.onStop(func(context.Context) { d.clusters.Close() })
+	d.metrics.MustRegister(prometheus.NewGaugeFunc(
+		prometheus.GaugeOpts{Name: "flotilla_clusters_online", Help: "Clusters with a live session."},
+		func() float64 { return float64(d.clusters.Online()) }))
+
+	agentv1.RegisterAgentServiceServer(d.grpc, remote.NewService(d.clusters))
+	flotillav1.RegisterClusterServiceServer(d.grpc, api.NewClusters(d.clusters))
+	healthv1.RegisterHealthServer(d.grpc, d.health)
+	reflection.Register(d.grpc)
+	if d.ports.nats == nil {
+		return nil
+	}
+	nats, err := broker.Start(d.ports.nats, secure, d.clusters, d.log.Named("nats"))
+	if err == nil {
+		d.onStop(func(context.Context) { nats.Close() })
+	}
+	return err
+}
+
+func (d *daemon) serve() error {
+	if err := d.grpc.Serve(d.ports.grpc); !errors.Is(err, grpc.ErrServerStopped) {
+		return err
+	}
+	return nil
+}
+
+func (d *daemon) adminPath() string { return filepath.Join(d.settings.Store.DataDir, "admin.yaml") }
+
+func (d *daemon) onStop(stop func(context.Context)) { d.stops = append(d.stops, stop) }
+
+func (d *daemon) shutDown() {
+	d.ready.Store(false)
+	d.health.Shutdown()
+	ctx, cancel := context.WithTimeout(context.Background(), d.settings.ShutdownTimeout)
+	defer cancel()
+	for _, stop := range slices.Backward(d.stops) {
+		stop(ctx)
+	}
+}

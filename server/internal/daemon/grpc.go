@@ -1,0 +1,78 @@
+package daemon
+
+import (
+	"context"
+	"crypto/tls"
+	"time"
+
+	middleware "github.com/grpc-ecosystem/go-grpc-middleware/v2"
+	"github.com/hashicorp/go-hclog"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/status"
+
+	"github.com/flotilla-sh/flotilla/internal/link"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/auth"
+)
+
+// maxRequest bounds one message to the server. Charts and manifests come in
+// pieces, so only values can be large. Responses have no limit.
+const maxRequest = 32 << 20
+
+// newGRPCServer returns a server whose every call is authorised, counted, and
+// kept from panicking. Its methods may return any error: it becomes a status.
+func newGRPCServer(secure *tls.Config, guard *auth.Guard, metrics prometheus.Registerer, log hclog.Logger) *grpc.Server {
+	i := interceptor{guard: guard, log: log, calls: promauto.With(metrics).NewCounterVec(
+		prometheus.CounterOpts{Name: "flotilla_grpc_calls_total", Help: "Finished gRPC calls."}, []string{"method", "code"})}
+	return grpc.NewServer(
+		grpc.Creds(credentials.NewTLS(secure)),
+		grpc.UnaryInterceptor(i.unary),
+		grpc.StreamInterceptor(i.stream),
+		grpc.ConnectionTimeout(10*time.Second),
+		grpc.MaxRecvMsgSize(maxRequest),
+		grpc.MaxConcurrentStreams(1024),
+		grpc.WaitForHandlers(true),
+		// Pings free the streams of clients that vanished.
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 30 * time.Second, Timeout: 30 * time.Second}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
+	)
+}
+
+type interceptor struct {
+	guard *auth.Guard
+	log   hclog.Logger
+	calls *prometheus.CounterVec
+}
+
+func (i interceptor) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (response any, err error) {
+	err = i.around(ctx, info.FullMethod, func(ctx context.Context) (err error) {
+		response, err = handler(ctx, request)
+		return err
+	})
+	return response, err
+}
+
+func (i interceptor) stream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+	return i.around(stream.Context(), info.FullMethod, func(ctx context.Context) error {
+		return handler(service, &middleware.WrappedServerStream{ServerStream: stream, WrappedContext: ctx})
+	})
+}
+
+func (i interceptor) around(ctx context.Context, method string, handle func(context.Context) error) (err error) {
+	defer func() {
+		if err != nil {
+			i.log.Debug("a call failed", "method", method, "reason", problem.ReasonOf(err))
+			err = problem.ToStatus(err)
+		}
+		i.calls.WithLabelValues(method, status.Code(err).String()).Inc()
+	}()
+	defer link.Contain(i.log, &err)
+	if ctx, err = i.guard.Admit(ctx, method); err != nil {
+		return err
+	}
+	return handle(ctx)
+}

@@ -1,0 +1,21 @@
+package daemon
+
+import (
+	"context"
+
+	"github.com/flotilla-sh/flotilla/internal/kubeconfig"
+	"github.com/flotilla-sh/flotilla/pkg/module/local"
+)
+
+// serveLocal registers the server's own cluster, which need not be reachable yet.
+func (d *daemon) serveLocal(ctx context.Context) error {
+	config, err := kubeconfig.Load(d.settings.Kubeconfig)
+	if err != nil {
+		return err
+	}
+	module, err := local.New(config, local.Options{Logger: d.log.Named("local")})
+	if err != nil {
+		return err
+	}
+	return d.clusters.ServeLocal(ctx, d.settings.LocalCluster, module, kubeconfig.ServerVersion(ctx, config))
+}

@@ -1,0 +1,60 @@
+package daemon
+
+import (
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/flotilla-sh/flotilla/internal/memwatch"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/store"
+)
+
+// Settings are the server's flags.
+type Settings struct {
+	Store store.Config
+
+	Listen, NATSListen, ProbeListen string
+	Advertise, NATSAdvertise        string
+	AgentCertificateLifetime        time.Duration
+
+	LocalCluster, Kubeconfig string
+
+	ShutdownTimeout time.Duration
+	MemoryWatch     memwatch.Options
+}
+
+// AddStoreFlags registers the flags that say where a store is.
+func AddStoreFlags(flags *pflag.FlagSet, config *store.Config) {
+	flags.StringVar(&config.DataDir, "data-dir", "flotilla-data", "directory of the database, the root key and admin.yaml")
+	flags.StringVar(&config.KeyFile, "key-file", "", "file of the root key that encrypts the store (default DATA-DIR/root.key)")
+	flags.StringVar(&config.Driver, "storage", store.SQLite, "storage driver: sqlite, or memory, which forgets everything on exit")
+}
+
+// AddFlags registers the settings, but for those of AddStoreFlags.
+func (s *Settings) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&s.Listen, "listen", "127.0.0.1:44134", "HOST:PORT of the gRPC listener, for users and agents")
+	flags.StringVar(&s.NATSListen, "nats-listen", "127.0.0.1:4222", "HOST:PORT of the embedded NATS server, for agents; empty turns it off")
+	flags.StringVar(&s.ProbeListen, "probe-listen", "127.0.0.1:44135", "HOST:PORT of /liveness, /readiness and /metrics, in plain HTTP")
+	flags.StringVar(&s.Advertise, "advertise", "", "HOST:PORT at which others reach --listen, for admin.yaml and join tokens")
+	flags.StringVar(&s.NATSAdvertise, "nats-advertise", "", "HOST:PORT at which agents reach --nats-listen, for join tokens")
+	flags.DurationVar(&s.AgentCertificateLifetime, "agent-cert-ttl", 24*time.Hour, "lifetime of agents' certificates, which they renew half way through")
+	flags.StringVar(&s.LocalCluster, "local-cluster", "", "serve the cluster of --kubeconfig under this name, without an agent")
+	flags.StringVar(&s.Kubeconfig, "kubeconfig", "", "kubeconfig of --local-cluster (default KUBECONFIG, ~/.kube/config or the Pod's account)")
+	flags.DurationVar(&s.ShutdownTimeout, "graceful-shutdown-timeout", 25*time.Second, "how long running operations get to finish on shutdown; the next start resumes the rest")
+	s.MemoryWatch.AddFlags(flags)
+}
+
+func (s *Settings) check() error {
+	switch {
+	case s.Store.DataDir == "":
+		return problem.New(problem.Invalid, "--data-dir must not be empty")
+	case s.AgentCertificateLifetime < 5*time.Second:
+		return problem.New(problem.Invalid, "--agent-cert-ttl must be at least 5s, not %s", s.AgentCertificateLifetime)
+	case s.ShutdownTimeout < 0:
+		return problem.New(problem.Invalid, "--graceful-shutdown-timeout must not be negative")
+	case s.NATSAdvertise != "" && s.NATSListen == "":
+		return problem.New(problem.Invalid, "--nats-advertise needs --nats-listen")
+	}
+	return nil
+}
