@@ -1,0 +1,89 @@
+package command
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+)
+
+func (a *app) adopt() *cobra.Command {
+	var f submitFlags
+	var all, force bool
+	change := func(release *flotillav1.ReleaseRef) *flotillav1.Change {
+		return &flotillav1.Change{Request: &flotillav1.Change_Adopt{
+			Adopt: &flotillav1.AdoptReleaseRequest{Release: release, Submit: f.options(), Force: force},
+		}}
+	}
+	cmd := &cobra.Command{
+		Use:   "adopt (RELEASE | --all)",
+		Short: "Take over a Helm release with its history",
+		Long: `Take over a release that Helm 3 or 4 made, with its history. No object of the
+release is written to, and Helm can still work on it.`,
+		Example: `  flotilla adopt web --cluster edge-1 -n shop
+  flotilla adopt --all --cluster edge-1`,
+		Args:              arguments(0, 1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if all == (len(args) == 1) {
+				return errors.New("give either a release's name or --all")
+			}
+			if err := f.check(); err != nil {
+				return err
+			}
+			ctx := cmd.Context()
+			c, release, err := a.target(ctx, "")
+			if err != nil {
+				return err
+			}
+			if !all {
+				release.Name = args[0]
+				return a.conclude(a.submit(ctx, c, &f, change(release)))
+			}
+			found, err := c.Releases().ListAdoptable(ctx, &flotillav1.ListAdoptableRequest{Cluster: release.GetCluster(), Namespace: a.namedNamespace(cmd)})
+			if err != nil {
+				return err
+			}
+			var changes []*flotillav1.Change
+			for _, release := range found.GetReleases() {
+				changes = append(changes, change(release))
+			}
+			if len(changes) == 0 {
+				a.tell("There is no release that only Helm knows.")
+			}
+			return a.submitAll(ctx, c, &f, changes, goPastFailure)
+		},
+	}
+	f.add(cmd.Flags())
+	cmd.Flags().BoolVar(&all, "all", false, "adopt every release that only Helm knows, in all namespaces unless one is named")
+	cmd.Flags().BoolVar(&force, "force", false, "take Helm's history even if it clashes with Flotilla's, or ends in a pending revision")
+	a.addAllNamespaces(cmd)
+	return cmd
+}
+
+func (a *app) eject() *cobra.Command {
+	var f submitFlags
+	cmd := &cobra.Command{
+		Use:   "eject RELEASE",
+		Short: "Hand a release over to Helm",
+		Long: `Hand a release over to Helm: its history is written to the cluster in Helm's
+format, and Flotilla forgets it. Its objects are left as they are.`,
+		Example:           `  flotilla eject web --cluster edge-1 -n shop`,
+		Args:              arguments(1, 1),
+		ValidArgsFunction: firstOnly(a.completeReleases),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.check(); err != nil {
+				return err
+			}
+			c, release, err := a.target(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			request := &flotillav1.EjectReleaseRequest{Release: release, Submit: f.options()}
+			return a.conclude(a.submit(cmd.Context(), c, &f, &flotillav1.Change{Request: &flotillav1.Change_Eject{Eject: request}}))
+		},
+	}
+	f.add(cmd.Flags())
+	return cmd
+}

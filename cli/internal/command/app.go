@@ -1,0 +1,141 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/flotilla-sh/flotilla/cli/internal/source"
+	"github.com/flotilla-sh/flotilla/cli/internal/view"
+	"github.com/flotilla-sh/flotilla/internal/logging"
+	"github.com/flotilla-sh/flotilla/pkg/client"
+)
+
+// app is one run of the CLI: its streams, its global flags and its connection.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+
+	configFile string
+	config     client.Config
+	clusters   []string
+	selector   string
+	namespace  string
+	format     view.Format
+	color      choice
+	debug      bool
+	log        logging.Options
+	helm       source.HelmOptions
+
+	// allNamespaces is the -A of the commands that have one.
+	allNamespaces bool
+
+	// typed holds the flags that the command line set itself.
+	typed  map[string]bool
+	warned map[string]bool
+	client *client.Client
+}
+
+func (a *app) addGlobalFlags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.configFile, "config", "", "config file, such as the server's admin.yaml (default ~/.config/flotilla/config.yaml)")
+	flags.StringVar(&a.config.Server, "server", "", "the server's address, as HOST:PORT")
+	flags.StringVar(&a.config.CACert, "ca-cert", "", "authority that signed the server's certificate: PEM text, or a file that holds it")
+	flags.StringVar(&a.config.Token, "token", "", "credential for the server; prefer FLOTILLA_TOKEN, which other users can't see")
+	flags.StringSliceVar(&a.clusters, "cluster", nil, "cluster to act on; lists take several")
+	flags.StringVar(&a.selector, "cluster-selector", "", "choose clusters by label, such as env=prod,region!=eu")
+	flags.StringVarP(&a.namespace, "namespace", "n", cmp.Or(os.Getenv("HELM_NAMESPACE"), "default"), "namespace of the release")
+	a.format = view.Table
+	flags.VarP(&a.format, "output", "o", "format of the result: table, json or yaml")
+	a.color = newChoice("auto", "auto", "always", "never")
+	flags.Var(&a.color, "color", "when to use colour: auto, always or never")
+	alias(flags, "colour", "color")
+	flags.BoolVar(&a.debug, "debug", false, "log in detail, and print the values and the manifest of a new revision")
+	a.log.AddFlags(flags)
+	a.helm.AddFlags(flags)
+	addRefusedFlags(flags)
+
+	// Registering fails only for a flag that doesn't exist.
+	_ = root.RegisterFlagCompletionFunc("cluster", a.completeClusters)
+	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"table", "json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// connect starts dialling the server, and doesn't wait for it.
+func (a *app) connect() (*client.Client, error) {
+	if a.client != nil {
+		return a.client, nil
+	}
+	config := a.config
+	if config.Server == "" {
+		return nil, errors.New("no server is configured: point --config or FLOTILLA_CONFIG at the admin.yaml " +
+			"in the server's data directory, or copy that file to ~/.config/flotilla/config.yaml")
+	}
+	if config.CACert != "" && !strings.Contains(config.CACert, "-----BEGIN") {
+		pem, err := os.ReadFile(config.CACert)
+		if err != nil {
+			return nil, fmt.Errorf("--ca-cert: %w", err)
+		}
+		config.CACert = string(pem)
+	}
+	var err error
+	a.client, err = client.New(config)
+	return a.client, err
+}
+
+// connected adapts the body of a command that needs the server and no cluster.
+func (a *app) connected(run func(context.Context, *client.Client, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		c, err := a.connect()
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), c, args)
+	}
+}
+
+func (a *app) close() {
+	if a.client != nil {
+		_ = a.client.Close()
+	}
+}
+
+func (a *app) printer() *view.Printer {
+	return &view.Printer{Out: a.stdout, Format: a.format, Terminal: isTerminal(a.stdout), Color: a.colored(a.stdout), Now: time.Now}
+}
+
+// remarks is standard error, for text that others wrote.
+func (a *app) remarks() io.Writer { return view.CleanWriter{Writer: a.stderr} }
+
+func (a *app) colored(stream io.Writer) bool {
+	if a.color.value != "auto" {
+		return a.color.value == "always"
+	}
+	return terminalWidth(stream) != nil && os.Getenv("NO_COLOR") == ""
+}
+
+func isTerminal(stream io.Writer) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// terminalWidth returns a way to ask for the width of the terminal behind a
+// stream, or nil if there is none that can move its cursor.
+func terminalWidth(stream io.Writer) func() int {
+	if !isTerminal(stream) || os.Getenv("TERM") == "dumb" {
+		return nil
+	}
+	return func() int {
+		if width, _, err := term.GetSize(int(stream.(*os.File).Fd())); err == nil && width > 0 {
+			return width
+		}
+		return 80
+	}
+}

@@ -1,0 +1,85 @@
+package command
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/flotilla-sh/flotilla/cli/internal/view"
+	"github.com/flotilla-sh/flotilla/pkg/client"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+)
+
+// deploy carries out an install or an upgrade, or its dry run. The function
+// makes the change from the release and the chart.
+func (a *app) deploy(ctx context.Context, flags *chartFlags, name, chartRef string, changeOf func(*flotillav1.ReleaseRef, *flotillav1.ChartInput) *flotillav1.Change) error {
+	if flags.enableDNS {
+		return errEnableDNS
+	}
+	// The connection is made while the chart loads.
+	c, release, err := a.target(ctx, name)
+	if err != nil {
+		return err
+	}
+	d, err := a.draft(ctx, flags, chartRef)
+	if err != nil {
+		return err
+	}
+	change := changeOf(release, d.input)
+	request := flags.preview(change)
+	request.IgnoreHistory = flags.isDryRun() && change.GetInstall() != nil
+	if err := a.postRender(ctx, c, d, request); err != nil {
+		return err
+	}
+	if flags.isDryRun() {
+		preview, err := a.preview(ctx, c, request, d.content...)
+		if err != nil {
+			return err
+		}
+		if flags.dryRun.value == dryRunServer {
+			a.tell("%s", view.PlanText(preview))
+		}
+		return a.printDryRun(flags, preview.GetRevision(), preview.GetContent())
+	}
+
+	operation, err := a.submit(ctx, c, &flags.submitFlags, change, d.content...)
+	if !succeeded(operation) {
+		return a.conclude(operation, err)
+	}
+	show := a.sections(flags)
+	switch {
+	case operation.GetVerb() == flotillav1.Verb_VERB_UPGRADE:
+		show.Headline = fmt.Sprintf("Release %q has been upgraded. Happy Helming!", name)
+	case change.GetUpgrade() != nil:
+		show.Headline = fmt.Sprintf("Release %q does not exist. Installing it now.", name)
+	}
+	return a.printRevision(ctx, c, operation, show)
+}
+
+func (a *app) sections(flags *chartFlags) view.Sections {
+	return view.Sections{Values: a.debug, Manifest: a.debug || flags.isDryRun(), HideNotes: flags.hideNotes}
+}
+
+func (a *app) printDryRun(flags *chartFlags, revision *flotillav1.Revision, content *flotillav1.RevisionContent) error {
+	if flags.hideSecret {
+		view.HideSecrets(content)
+	}
+	return a.printer().Revision(revision, content, a.sections(flags))
+}
+
+// printRevision prints the revision that an operation made or tested. Its
+// content is fetched only if the output shows it.
+func (a *app) printRevision(ctx context.Context, c *client.Client, operation *flotillav1.Operation, show view.Sections) error {
+	content := &flotillav1.RevisionContent{Notes: operation.GetNotes()}
+	if a.format != view.Table || show.Manifest {
+		stored, err := c.Releases().GetReleaseContent(ctx, &flotillav1.GetReleaseContentRequest{
+			Release: operation.GetRelease(), Revision: operation.GetRevision().GetNumber(), ChartFiles: a.format != view.Table,
+		})
+		if err == nil {
+			content = stored.GetContent()
+		} else {
+			// The exit status is the operation's: a script must not repeat what is done.
+			a.warn(fmt.Sprintf("the revision's chart, values and manifest are left out: %s", err))
+		}
+	}
+	return a.printer().Revision(operation.GetRevision(), content, show)
+}

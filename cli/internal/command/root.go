@@ -1,0 +1,142 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flotilla-sh/flotilla/cli/internal/view"
+)
+
+// The exit statuses. Scripts rely on them.
+const (
+	statusDone       = 0
+	statusFailed     = 1
+	statusIncomplete = 4
+)
+
+// incomplete is an operation that goes on without the CLI. The text says how
+// to follow it.
+type incomplete string
+
+func (i incomplete) Error() string { return string(i) }
+
+// Run carries out a command line and returns its exit status.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	defer a.close()
+	root := a.root()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return statusDone
+	}
+	if unfinished, ok := errors.AsType[incomplete](err); ok {
+		a.tell("%s", unfinished)
+		return statusIncomplete
+	}
+	a.tell("Error: %s", strings.TrimSpace(err.Error()))
+	return statusFailed
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "flotilla",
+		Short: "Release Helm charts to many Kubernetes clusters",
+		Long: `Flotilla releases Helm charts to many Kubernetes clusters, through one server.
+A Helm command line works once --cluster is added.
+
+Every flag is also a variable (--cluster is FLOTILLA_CLUSTER) and a key of the
+config file, and those apply to each command that has the flag.
+
+Exit status: 0 done, 1 failed, 4 incomplete (the operation goes on without the CLI).`,
+		Example: `  export FLOTILLA_CONFIG=data/admin.yaml
+  flotilla cluster add edge-1
+  flotilla install web ./chart --cluster edge-1 --wait
+  flotilla list -A`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Example == "" {
+				return nil // Cobra's own help and completion work whatever the config holds.
+			}
+			return a.configure(cmd)
+		},
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
+	})
+	a.addGlobalFlags(root)
+
+	add := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	add("Change releases:", a.install(), a.upgrade(), a.rollback(), a.uninstall(), a.test(), a.adopt(), a.eject())
+	add("Inspect releases and charts:", a.list(), a.status(), a.history(), a.get(), a.template())
+	add("Manage the fleet:", a.cluster(), a.operation())
+	root.AddCommand(a.version())
+	return root
+}
+
+// parent returns a command that only holds others. Left to cobra, a misspelt
+// child would print the help and succeed.
+func parent(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
+	var names []string
+	for _, child := range children {
+		names = append(names, child.Name())
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return fmt.Errorf("unknown command %q: %s has %s", args[0], cmd.CommandPath(), strings.Join(names, ", "))
+		}
+		return nil
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	cmd.AddCommand(children...)
+	return cmd
+}
+
+const anyNumber = -1
+
+// arguments checks the number of arguments, and shows the usage if it is wrong.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("too few arguments: the usage is %s", cmd.UseLine())
+		case most != anyNumber && len(args) > most:
+			return fmt.Errorf("unexpected argument %q: the usage is %s", args[most], cmd.UseLine())
+		default:
+			return nil
+		}
+	}
+}
+
+// tell writes a line to standard error.
+func (a *app) tell(format string, args ...any) {
+	fmt.Fprintln(a.stderr, view.Clean(fmt.Sprintf(format, args...)))
+}
+
+// warn gives each warning that has not been given yet.
+func (a *app) warn(warnings ...string) {
+	if a.warned == nil {
+		a.warned = map[string]bool{}
+	}
+	for _, warning := range warnings {
+		if !a.warned[warning] {
+			a.warned[warning] = true
+			a.tell("WARNING: %s", warning)
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package command
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/flotilla-sh/flotilla/cli/internal/view"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+)
+
+func (a *app) status() *cobra.Command {
+	var revision revisionNumber
+	cmd := &cobra.Command{
+		Use:   "status RELEASE",
+		Short: "Show a release and the live state of its objects",
+		Long: `Show a release, its unfinished operations and the live state of its objects.
+For an offline cluster it shows what the server knows, and how old that is.`,
+		Example: `  flotilla status web --cluster edge-1
+  flotilla status web --cluster edge-1 --revision 2 -o json`,
+		Args:              arguments(1, 1),
+		ValidArgsFunction: firstOnly(a.completeReleases),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx := cmd.Context()
+			c, release, err := a.target(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			full := a.format != view.Table
+			status, err := c.Releases().GetReleaseStatus(ctx, &flotillav1.GetReleaseStatusRequest{Release: release, Revision: int32(revision), FullObjects: full})
+			if err != nil {
+				return err
+			}
+			var stored view.Stored
+			if full {
+				stored, err = c.Releases().GetReleaseContent(ctx, &flotillav1.GetReleaseContentRequest{Release: release, Revision: status.GetRevision().GetNumber()})
+				if err != nil {
+					return err
+				}
+			}
+			return a.printer().Status(status, stored.GetContent())
+		},
+	}
+	revision.add(cmd.Flags())
+	return cmd
+}
+
+func (a *app) history() *cobra.Command {
+	var limit int32
+	var showRollback bool
+	cmd := &cobra.Command{
+		Use:     "history RELEASE",
+		Aliases: []string{"hist"},
+		Short:   "List the revisions of a release",
+		Example: `  flotilla history web --cluster edge-1
+  flotilla history web --cluster edge-1 --max 3 -o json`,
+		Args:              arguments(1, 1),
+		ValidArgsFunction: firstOnly(a.completeReleases),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, release, err := a.target(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			history, err := c.Releases().GetReleaseHistory(cmd.Context(), &flotillav1.GetReleaseHistoryRequest{Release: release, Max: max(limit, 0)})
+			if err != nil {
+				return err
+			}
+			return a.printer().History(history.GetRevisions(), showRollback)
+		},
+	}
+	cmd.Flags().Int32Var(&limit, "max", 256, "show only this many of the newest revisions, 0 for all")
+	cmd.Flags().BoolVar(&showRollback, "show-rollback-revision", false, "add a column for the revision that a rollback copied")
+	return cmd
+}

@@ -1,0 +1,212 @@
+package view
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/flotilla-sh/flotilla/internal/helmrecord"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+)
+
+// releaseRef is a release's identity in JSON.
+type releaseRef struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	Cluster   string `json:"cluster"`
+}
+
+func releaseRefOf(ref *flotillav1.ReleaseRef) releaseRef {
+	return releaseRef{Name: ref.GetName(), Namespace: ref.GetNamespace(), Cluster: ref.GetCluster()}
+}
+
+type operation struct {
+	ID   string `json:"id"`
+	Verb string `json:"verb"`
+	releaseRef
+	State      string         `json:"state"`
+	WaitingFor string         `json:"waitingFor,omitempty"`
+	Actor      string         `json:"actor,omitempty"`
+	Accepted   time.Time      `json:"accepted,omitzero"`
+	Started    time.Time      `json:"started,omitzero"`
+	Finished   time.Time      `json:"finished,omitzero"`
+	Expires    time.Time      `json:"expires,omitzero"`
+	Revision   int32          `json:"revision,omitempty"`
+	Status     string         `json:"status,omitempty"`
+	Objects    []objectResult `json:"objects,omitempty"`
+	Unchanged  int32          `json:"unchanged,omitempty"`
+	Hooks      []hookRun      `json:"hooks,omitempty"`
+	Warnings   []string       `json:"warnings,omitempty"`
+	Error      *failure       `json:"error,omitempty"`
+}
+
+type hookRun struct {
+	Name      string    `json:"name"`
+	Kind      string    `json:"kind"`
+	Event     string    `json:"event"`
+	Phase     string    `json:"phase"`
+	Started   time.Time `json:"started,omitzero"`
+	Completed time.Time `json:"completed,omitzero"`
+}
+
+type failure struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+func (p *Printer) operation(o *flotillav1.Operation) operation {
+	shown := operation{
+		ID:         o.GetId(),
+		Verb:       word(o.GetVerb()),
+		releaseRef: releaseRefOf(o.GetRelease()),
+		State:      word(o.GetState()),
+		WaitingFor: o.GetWaitingFor(),
+		Actor:      o.GetActor(),
+		Accepted:   p.time(o.GetAccepted()),
+		Started:    p.time(o.GetStarted()),
+		Finished:   p.time(o.GetFinished()),
+		Expires:    p.time(o.GetExpires()),
+		Revision:   o.GetRevision().GetNumber(),
+		Objects:    each(o.GetObjects(), resultOf),
+		Unchanged:  o.GetUnchanged(),
+		Warnings:   o.GetWarnings(),
+		Hooks: each(o.GetRevision().GetHookRuns(), func(h *flotillav1.HookRun) hookRun {
+			return hookRun{h.GetName(), h.GetKind(), h.GetEvent(), word(h.GetPhase()), p.time(h.GetStarted()), p.time(h.GetCompleted())}
+		}),
+	}
+	if o.GetRevision() != nil {
+		shown.Status = helmrecord.StatusName(o.GetRevision().GetStatus())
+	}
+	if problem := o.GetProblem(); problem != nil {
+		shown.Error = &failure{Reason: problem.GetReason().String(), Message: problem.GetMessage()}
+	}
+	return shown
+}
+
+// State returns the word for an operation's state.
+func State(o *flotillav1.Operation) string { return word(o.GetState()) }
+
+// stateOf gives an operation's state and, if it is not running, why.
+func stateOf(o *flotillav1.Operation) string {
+	if o.GetWaitingFor() == "" {
+		return word(o.GetState())
+	}
+	return word(o.GetState()) + ": " + o.GetWaitingFor()
+}
+
+// Operations prints a list of operations.
+func (p *Printer) Operations(operations []*flotillav1.Operation) error {
+	shown := each(operations, p.operation)
+	return p.print(shown, func(w *page) {
+		header := []string{"ID", "VERB", "RELEASE", "NAMESPACE", "CLUSTER", "STATE", "REVISION", "ACCEPTED", "ACTOR"}
+		p.table(w, true, header, each(shown, func(o operation) []string {
+			return []string{o.ID, o.Verb, o.Name, o.Namespace, o.Cluster, o.State, orDash(number(o.Revision)), p.ago(o.Accepted), o.Actor}
+		}))
+	})
+}
+
+// Operation prints an operation with all that it did.
+func (p *Printer) Operation(o *flotillav1.Operation) error {
+	shown := p.operation(o)
+	return p.print(shown, func(w *page) {
+		w.line("ID: %s\nVERB: %s\nRELEASE: %s", shown.ID, shown.Verb, shown.Name)
+		p.field(w, "NAMESPACE", shown.Namespace, cyan)
+		w.line("CLUSTER: %s", shown.Cluster)
+		p.field(w, "STATE", shown.State, styleOf(shown.State))
+		if shown.WaitingFor != "" {
+			w.line("WAITING FOR: %s", shown.WaitingFor)
+		}
+		w.line("ACTOR: %s\nACCEPTED: %s", shown.Actor, p.moment(shown.Accepted))
+		if !shown.Started.IsZero() {
+			w.line("STARTED: %s", p.moment(shown.Started))
+		}
+		if !shown.Finished.IsZero() {
+			w.line("FINISHED: %s", p.moment(shown.Finished))
+		}
+		if o.GetState() == flotillav1.OperationState_OPERATION_STATE_DEFERRED {
+			w.line("EXPIRES: %s", shown.Expires.Format(time.ANSIC))
+		}
+		if shown.Revision != 0 {
+			w.line("REVISION: %d (%s)", shown.Revision, shown.Status)
+		}
+		w.objects(o.GetObjects(), o.GetUnchanged())
+		for _, hook := range shown.Hooks {
+			w.line("HOOK: %s %s (%s) %s", hook.Kind, hook.Name, hook.Event, hook.Phase)
+		}
+		for _, warning := range shown.Warnings {
+			w.line("WARNING: %s", warning)
+		}
+		if shown.Error != nil {
+			w.line("ERROR: %s", shown.Error.Message)
+		}
+	})
+}
+
+// objects adds the count of objects by action, and a line for each changed one.
+func (w *page) objects(objects []*flotillav1.ObjectResult, unchanged int32) {
+	if counts := tally(objects, unchanged); counts != "" {
+		w.line("OBJECTS: %s", counts)
+	}
+	for _, object := range objects {
+		if object.GetAction() != flotillav1.Action_ACTION_UNCHANGED {
+			w.line("%s", describe(object))
+		}
+	}
+}
+
+// Outcome prints how far a command's operation got: as a table, the words
+// that confirm a success, or the ID of an operation that has not ended.
+func (p *Printer) Outcome(o *flotillav1.Operation) error {
+	return p.print(p.operation(o), func(w *page) { w.outcome(o) })
+}
+
+// Outcomes is Outcome for a command that made several operations.
+func (p *Printer) Outcomes(operations []*flotillav1.Operation) error {
+	return p.print(each(operations, p.operation), func(w *page) {
+		for _, o := range operations {
+			w.outcome(o)
+		}
+	})
+}
+
+func (w *page) outcome(o *flotillav1.Operation) {
+	switch o.GetState() {
+	case flotillav1.OperationState_OPERATION_STATE_SUCCEEDED:
+		if o.GetVerb() == flotillav1.Verb_VERB_UNINSTALL {
+			w.kept(o.GetObjects())
+		}
+		w.line("%s", confirmation(o))
+	case flotillav1.OperationState_OPERATION_STATE_FAILED, flotillav1.OperationState_OPERATION_STATE_CANCELLED:
+		// The command's error says it.
+	default:
+		w.line("%s", o.GetId())
+	}
+}
+
+func (w *page) kept(objects []*flotillav1.ObjectResult) {
+	var list string
+	for _, o := range objects {
+		if o.GetAction() == flotillav1.Action_ACTION_KEPT {
+			list += fmt.Sprintf("[%s] %s\n", o.GetRef().GetKind(), o.GetRef().GetName())
+		}
+	}
+	if list != "" {
+		w.line("These resources were kept:\n%s", list)
+	}
+}
+
+// confirmation has Helm's words for Helm's verbs, as scripts look for them.
+func confirmation(o *flotillav1.Operation) string {
+	name := o.GetRelease().GetName()
+	switch o.GetVerb() {
+	case flotillav1.Verb_VERB_ROLLBACK:
+		return "Rollback was a success! Happy Helming!"
+	case flotillav1.Verb_VERB_UNINSTALL:
+		return fmt.Sprintf("release %q uninstalled", name)
+	case flotillav1.Verb_VERB_ADOPT:
+		return fmt.Sprintf("release %q in namespace %q adopted at revision %d", name, o.GetRelease().GetNamespace(), o.GetRevision().GetNumber())
+	case flotillav1.Verb_VERB_EJECT:
+		return fmt.Sprintf("release %q ejected: it is now Helm's alone", name)
+	default:
+		return fmt.Sprintf("%s of release %q succeeded", word(o.GetVerb()), name)
+	}
+}

@@ -1,0 +1,67 @@
+package view
+
+import (
+	"strings"
+
+	"github.com/mattn/go-runewidth"
+)
+
+// table writes rows as Helm does: each cell is padded to its column's width,
+// and a tab parts it from the next, so that cut(1) works. The first row names
+// the columns, and is left out unless showHeader is set.
+func (p *Printer) table(w *page, showHeader bool, header []string, rows [][]string) {
+	if showHeader {
+		rows = append([][]string{header}, rows...)
+	}
+	widths := fit(rows)
+	for y, row := range rows {
+		for x, cell := range row {
+			s := plain
+			switch {
+			case y == 0 && showHeader:
+				s = bold
+			case header[x] == "NAMESPACE":
+				s = cyan
+			case header[x] == "STATUS" || header[x] == "STATE":
+				s = styleOf(cell)
+			}
+			if x > 0 {
+				w.WriteByte('\t')
+			}
+			w.WriteString(s.paint(cell, p.Color) + padding(cell, widths[x]))
+		}
+		w.WriteByte('\n')
+	}
+}
+
+// kubectlTable writes rows as kubectl does, parted by spaces.
+func kubectlTable(w *page, rows [][]string) {
+	const gap, narrowest = 3, 6
+	widths := fit(rows)
+	for _, row := range rows {
+		var line strings.Builder
+		for x, cell := range row {
+			line.WriteString(cell + padding(cell, max(widths[x]+gap, narrowest)))
+		}
+		w.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+	}
+}
+
+// fit cleans the cells in place and returns the width of each column.
+func fit(rows [][]string) []int {
+	var widths []int
+	for _, row := range rows {
+		for x := range row {
+			if x == len(widths) {
+				widths = append(widths, 0)
+			}
+			row[x] = oneLine(row[x])
+			widths[x] = max(widths[x], runewidth.StringWidth(row[x]))
+		}
+	}
+	return widths
+}
+
+func padding(cell string, width int) string {
+	return strings.Repeat(" ", width-runewidth.StringWidth(cell))
+}
