@@ -28,8 +28,8 @@ type Timing struct {
 func (t Timing) Check() error {
 	// A Lease holds whole seconds.
 	if t.RetryPeriod <= 0 || t.RenewDeadline <= t.RetryPeriod*6/5 || t.LeaseDuration.Truncate(time.Second) <= t.RenewDeadline {
-		return problem.New(problem.Invalid, "--leader-election-lease-duration (%s, in whole seconds) must exceed --leader-election-renew-deadline (%s), "+
-			"and that 1.2 times a positive --leader-election-retry-period (%s)", t.LeaseDuration, t.RenewDeadline, t.RetryPeriod)
+		return problem.New(problem.Invalid, "--leader-elect-lease-duration (%s, in whole seconds) must exceed --leader-elect-renew-deadline (%s), "+
+			"and that 1.2 times a positive --leader-elect-retry-period (%s)", t.LeaseDuration, t.RenewDeadline, t.RetryPeriod)
 	}
 	return nil
 }
