@@ -15,9 +15,9 @@ import (
 
 const auditLog = "audit.log"
 
-// Each request is logged once, as it arrives: by the time its client has an
-// answer it is in the log, and so is a watch that is still open. One that may
-// create a Job or a Pod is logged again with its answer.
+// Each request is logged as it arrives: by the time its client has an answer it
+// is in the log, and so is a watch that is still open. A write is logged again
+// with its outcome and, if it may create a Job or a Pod, with its answer.
 const auditPolicy = `apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [ResponseStarted, Panic]
@@ -28,6 +28,8 @@ rules:
   - level: RequestResponse
     verbs: [create, patch]
     resources: [{group: batch, resources: [jobs]}, {group: "", resources: [pods]}]
+  - level: Metadata
+    verbs: [create, update, patch, delete]
   - level: Metadata
     omitStages: [ResponseComplete]
 `
@@ -79,16 +81,43 @@ func (c *Cluster) Requests(since AuditMark, userAgent string) (requests []Reques
 // by the control plane. Each is logged just after its creator is answered.
 func (c *Cluster) Created(since AuditMark) (created []metav1.ObjectMeta, err error) {
 	err = c.readAudit(since, func(event auditEvent) {
-		if event.ResponseStatus.Code == http.StatusCreated && event.Writes() {
+		if event.ResponseStatus.Code == http.StatusCreated && event.Writes() && event.Level == "RequestResponse" {
 			created = append(created, event.ResponseObject.Metadata)
 		}
 	})
 	return created, err
 }
 
+// Change is a write that succeeded.
+type Change struct {
+	// Verb is create, update or delete, whichever request brought that about.
+	Verb   string
+	Object Object
+}
+
+// Object is where the API server keeps an object.
+type Object struct{ APIGroup, APIVersion, Resource, Namespace, Name string }
+
+// Changes is like Requests, but each is logged just after its client is answered.
+func (c *Cluster) Changes(since AuditMark, userAgent string) (changes []Change, err error) {
+	err = c.readAudit(since, func(event auditEvent) {
+		switch code := event.ResponseStatus.Code; {
+		case code/100 != 2 || !event.Writes() || !strings.HasPrefix(event.UserAgent, userAgent):
+		case code == http.StatusCreated:
+			changes = append(changes, Change{"create", event.ObjectRef})
+		case event.Verb == "delete":
+			changes = append(changes, Change{"delete", event.ObjectRef})
+		default:
+			changes = append(changes, Change{"update", event.ObjectRef})
+		}
+	})
+	return changes, err
+}
+
 type auditEvent struct {
 	Request
-	Stage          string
+	Stage, Level   string
+	ObjectRef      Object
 	ResponseStatus struct{ Code int }
 	ResponseObject struct{ Metadata metav1.ObjectMeta }
 }
