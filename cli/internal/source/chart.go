@@ -66,7 +66,7 @@ func (l *locator) load(ctx context.Context, ref string) (*Chart, error) {
 func (l *locator) find(ctx context.Context, ref string) (*fetch.Chart, error) {
 	version := strings.TrimSpace(l.Version)
 	if version == "" && l.Devel {
-		version = ">0.0.0-0"
+		version = fetch.AnyVersion
 	}
 	if l.Repo != "" {
 		return l.fetcher.InRepository(ctx, l.Repo, ref, version)

@@ -70,9 +70,6 @@ func (o *PostRenderOptions) run(ctx context.Context, helm HelmOptions, files map
 		return nil, fmt.Errorf("%w: %.2000s", err, bytes.TrimSpace(complaint.Bytes()))
 	case err != nil:
 		return nil, err
-	case len(bytes.TrimSpace(out)) == 0:
-		// Taking this at its word would prune the whole release.
-		return nil, errors.New("it produced empty output; it must write the manifests to standard output")
 	}
 	return splitStream(string(out))
 }
@@ -114,6 +111,10 @@ func splitStream(stream string) (map[string]string, error) {
 	nodes, err := kio.ParseAll(stream)
 	if err != nil {
 		return nil, fmt.Errorf("its output is not a stream of YAML objects: %w", err)
+	}
+	if len(nodes) == 0 {
+		// Taking this at its word would prune the whole release.
+		return nil, errors.New("it produced empty output; it must write the manifests to standard output")
 	}
 	byOrigin := map[string][]*yaml.RNode{}
 	for i, node := range nodes {

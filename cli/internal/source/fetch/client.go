@@ -22,6 +22,9 @@ import (
 )
 
 const (
+	// AnyVersion is the range that takes in pre-releases too.
+	AnyVersion = ">0.0.0-0"
+
 	// MaxProvenanceBytes bounds a provenance file.
 	MaxProvenanceBytes = 4 << 20
 	maxIndexBytes      = 256 << 20

@@ -31,13 +31,17 @@ const (
 
 // fromRegistry pulls HOST/NAME[:TAG][@DIGEST].
 func (c *Client) fromRegistry(ctx context.Context, ref, version string) (*Chart, error) {
-	tagged, pinned, _ := strings.Cut(ref, "@")
+	tagged, pinned, isPinned := strings.Cut(ref, "@")
 	repo, err := remote.NewRepository(tagOf(tagged))
+	// A script's unset variable must not come to mean the latest version.
+	if isPinned && pinned == "" || strings.HasSuffix(tagged, ":") {
+		err = errors.New("the tag or digest is empty")
+	}
 	if err != nil {
 		return nil, problem.New(problem.Invalid, "%w; the form is oci://HOST/NAME[:TAG][@DIGEST]", err)
 	}
 	tag := repo.Reference.Reference
-	if tag != "" && version != "" && tag != tagOf(version) {
+	if tag != "" && version != "" && version != AnyVersion && tag != tagOf(version) {
 		return nil, problem.New(problem.Invalid, "its tag is %s, but the version asked for is %s", tag, version)
 	}
 	client, err := c.Access.httpClient()
