@@ -1,0 +1,64 @@
+package transport_test
+
+import (
+	"testing"
+
+	"github.com/flotilla-sh/flotilla/e2e/internal/fleet"
+	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
+)
+
+// With this Lease, a test passes only if nobody waits for it to expire.
+func endlessLease() []string {
+	return []string{"--leader-elect-lease-duration", "1h", "--leader-elect-renew-deadline", "30m"}
+}
+
+func shortLease() []string {
+	return []string{"--leader-elect-lease-duration", "3s", "--leader-elect-renew-deadline", "2s"}
+}
+
+func TestReplicasShareATokenAndHandOver(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *site) {
+		args := append(endlessLease(), "--join", s.token)
+		replicas := []*fleet.Daemon{s.launch(args...), s.launch(args...)}
+		for _, replica := range replicas {
+			fleettest.Eventually(t, func() error {
+				_, err := replica.Probe(t.Context(), "/readiness")
+				return err
+			})
+		}
+		leader, standby := replicas[0], replicas[1]
+		if s.reads(leader, "standby 1") {
+			leader, standby = standby, leader
+		}
+		if !s.reads(leader, "connected 1") || !s.reads(standby, "connected 0") {
+			t.Fatalf("not exactly one replica is connected:\n%s%s", leader.LogTail(), standby.LogTail())
+		}
+		s.stop(leader)
+		s.await(standby, "connected 1")
+		s.awaitState("online")
+	})
+}
+
+func TestRestartedAgentTakesItsLeaseBack(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *site) {
+		agent := s.join(endlessLease()...)
+		agent.Kill()
+		s.awaitState("offline")
+		fleettest.Check(t, agent.Start(t.Context()))
+		s.awaitState("online")
+	})
+}
+
+func TestStandbyReplacesAFrozenLeader(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *site) {
+		frozen := s.join(shortLease()...)
+		fleettest.Check(t, frozen.Pause())
+		successor := s.join(endlessLease()...)
+
+		fleettest.Check(t, frozen.Resume())
+		s.await(frozen, "standby 1")
+		s.await(frozen, "connected 0")
+		s.await(successor, "connected 1")
+		s.awaitState("online")
+	})
+}
