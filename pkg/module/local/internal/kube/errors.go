@@ -71,8 +71,7 @@ func unreachable(err error) bool {
 	}
 	_, network := errors.AsType[net.Error](err)
 	_, stream := errors.AsType[http2.StreamError](err)
-	_, goAway := errors.AsType[http2.GoAwayError](err)
-	return network || stream || goAway || errors.Is(err, io.ErrUnexpectedEOF) ||
+	return network || stream || errors.Is(err, io.ErrUnexpectedEOF) ||
 		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err)
 }
 
