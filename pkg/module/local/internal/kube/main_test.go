@@ -69,13 +69,15 @@ func connect(t *testing.T, user string) (*kube.Client, *tally) {
 	return client, answers
 }
 
-// create makes an object from YAML, until the test ends.
-func create(t *testing.T, collection, name, yaml string) {
+// create makes an object from YAML, until the test ends or remove is called.
+func create(t *testing.T, collection, name, yaml string) (remove func()) {
 	t.Helper()
 	api := cluster.Client.Discovery().RESTClient()
 	check(t, api.Post().AbsPath(collection).SetHeader("Content-Type", "application/yaml").
 		Body([]byte("metadata: {name: "+name+"}\n"+yaml)).Do(t.Context()).Error())
-	t.Cleanup(func() { check(t, api.Delete().AbsPath(collection, name).Do(context.Background()).Error()) })
+	remove = sync.OnceFunc(func() { check(t, api.Delete().AbsPath(collection, name).Do(context.Background()).Error()) })
+	t.Cleanup(remove)
+	return remove
 }
 
 func check(t *testing.T, err error) {

@@ -64,7 +64,7 @@ func TestRidesOutTooManyRequests(t *testing.T) {
 	const flowControl = "/apis/flowcontrol.apiserver.k8s.io/v1/"
 	create(t, flowControl+"prioritylevelconfigurations", "narrow", `
 spec: {type: Limited, limited: {nominalConcurrencyShares: 0, borrowingLimitPercent: 0, limitResponse: {type: Reject}}}`)
-	create(t, flowControl+"flowschemas", "throttled", `
+	lift := create(t, flowControl+"flowschemas", "throttled", `
 spec:
   matchingPrecedence: 2
   priorityLevelConfiguration: {name: narrow}
@@ -101,6 +101,7 @@ spec:
 		return err
 	})
 	eventually(t, "requests are repeated", func() bool { return answers.of(http.StatusTooManyRequests) > 6 })
+	lift()
 	check(t, unfinished.Close())
 	check(t, work.Wait())
 }
