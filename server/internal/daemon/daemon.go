@@ -111,9 +111,9 @@ func (d *daemon) start(ctx context.Context) (err error) {
 			return fmt.Errorf("--local-cluster: %w", err)
 		}
 	}
-
-	// Releases start here: register their services on d.grpc, and give d.onStop
-	// the drain, which then runs while the clusters are still connected.
+	if err := d.startReleases(); err != nil {
+		return err
+	}
 
 	if err := ensureAdminConfig(ctx, d.adminPath(), client.Config{Server: d.ports.grpcAddress, CACert: authority.PEM()}, tokens); err != nil {
 		return fmt.Errorf("writing the administrator's config: %w", err)

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
 
+	"github.com/flotilla-sh/flotilla/internal/chart"
 	"github.com/flotilla-sh/flotilla/internal/link"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
@@ -21,7 +22,7 @@ import (
 
 // maxRequest bounds one message to the server. Charts and manifests come in
 // pieces, so only values can be large. Responses have no limit.
-const maxRequest = 32 << 20
+const maxRequest = chart.MaxValuesBytes + 2<<20
 
 // newGRPCServer returns a server whose every call is authorised, counted, and
 // kept from panicking. Its methods may return any error: it becomes a status.

@@ -20,6 +20,8 @@ type Settings struct {
 
 	LocalCluster, Kubeconfig string
 
+	Releases ReleaseSettings
+
 	ShutdownTimeout time.Duration
 	MemoryWatch     memwatch.Options
 }
@@ -43,6 +45,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.Kubeconfig, "kubeconfig", "", "kubeconfig of --local-cluster (default KUBECONFIG, ~/.kube/config or the Pod's account)")
 	flags.DurationVar(&s.ShutdownTimeout, "graceful-shutdown-timeout", 25*time.Second, "how long running operations get to finish on shutdown; the next start resumes the rest")
 	s.MemoryWatch.AddFlags(flags)
+	s.Releases.addFlags(flags)
 }
 
 func (s *Settings) check() error {
@@ -56,5 +59,5 @@ func (s *Settings) check() error {
 	case s.NATSAdvertise != "" && s.NATSListen == "":
 		return problem.New(problem.Invalid, "--nats-advertise needs --nats-listen")
 	}
-	return nil
+	return s.Releases.check()
 }

@@ -34,23 +34,35 @@ func (p *planner) planApply() error {
 	}
 	unwanted := p.account(objects, hooks)
 
-	check := &modulev1.Check{Preflight: p.Verb != flotillav1.Verb_VERB_INSTALL}
-	p.add(&modulev1.Step{Name: "check", Work: &modulev1.Step_Check{Check: check}})
+	p.add(checkStep(p.Verb != flotillav1.Verb_VERB_INSTALL))
 	p.add(crds)
 	rest := p.addNamespace(objects)
 	p.add(p.hookStep("pre-"+eventOf(p.Verb), hooks))
-	for t, members := range applyTiers(rest) {
-		p.add(applyStep("apply "+tier(t).String(), members))
-	}
+	p.addTiers(rest)
 	p.add(p.restartStep(objects))
-	if tiers := deletionTiers(unwanted); len(tiers) > 0 {
-		p.add(&modulev1.Step{Name: "prune", Work: &modulev1.Step_Prune{Prune: &modulev1.Prune{Tiers: tiers}}})
-	}
+	p.add(pruneStep(unwanted))
 	if p.Run.GetWait() && len(objects) > 0 {
 		p.add(&modulev1.Step{Name: "wait", Work: &modulev1.Step_Wait{Wait: &modulev1.Wait{Jobs: p.Run.GetWaitForJobs()}}})
 	}
 	p.add(p.hookStep("post-"+eventOf(p.Verb), hooks))
 	return nil
+}
+
+func checkStep(preflight bool) *modulev1.Step {
+	return &modulev1.Step{Name: "check", Work: &modulev1.Step_Check{Check: &modulev1.Check{Preflight: preflight}}}
+}
+
+func (p *planner) addTiers(objects []*modulev1.Object) {
+	for t, members := range applyTiers(objects) {
+		p.add(applyStep("apply "+tier(t).String(), members))
+	}
+}
+
+func pruneStep(items []*modulev1.Item) *modulev1.Step {
+	if len(items) == 0 {
+		return nil
+	}
+	return &modulev1.Step{Name: "prune", Work: &modulev1.Step_Prune{Prune: &modulev1.Prune{Tiers: deletionTiers(items)}}}
 }
 
 func applyStep(name string, objects []*modulev1.Object) *modulev1.Step {

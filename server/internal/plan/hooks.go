@@ -58,7 +58,7 @@ func (p *planner) readHooks() ([]hook, error) {
 	return hooks, nil
 }
 
-// eventOf returns the verb as the names of hook events have it. A sync has none.
+// eventOf returns the verb as the names of hook events have it, if the verb makes a revision.
 func eventOf(verb flotillav1.Verb) string {
 	switch verb {
 	case flotillav1.Verb_VERB_INSTALL:

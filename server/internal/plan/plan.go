@@ -9,12 +9,15 @@ import (
 
 // Input is what a plan is made from.
 type Input struct {
-	// Verb chooses the steps. A sync is an upgrade without hooks.
+	// Verb chooses the steps.
 	Verb    flotillav1.Verb
 	Release *flotillav1.ReleaseRef
 	Content *flotillav1.RevisionContent
 	// Inventory is what the release has before the plan runs.
-	Inventory    *modulev1.Inventory
+	Inventory *modulev1.Inventory
+	// Disturbed is what a superseded executor may have written. A sync puts back
+	// or removes these objects, and touches no other.
+	Disturbed    *modulev1.Inventory
 	Capabilities *modulev1.Capabilities
 	Run          *flotillav1.RunOptions
 
@@ -40,7 +43,7 @@ type Output struct {
 // test. A revision that can't be applied is refused with problem.Chart.
 func Make(in Input) (*Output, error) {
 	p := &planner{Input: in, kinds: kindsOf(in.Capabilities), out: &Output{Plan: &modulev1.Plan{}}}
-	p.out.Before = p.kinds.rescope(in.Inventory, in.Release.GetNamespace())
+	p.out.Before = p.kinds.rescope(Union(in.Inventory, Unknown(in.Disturbed)), in.Release.GetNamespace())
 	p.out.Grown = p.out.Before
 
 	var err error
@@ -49,6 +52,8 @@ func Make(in Input) (*Output, error) {
 		err = p.planUninstall()
 	case flotillav1.Verb_VERB_TEST:
 		err = p.planTest()
+	case flotillav1.Verb_VERB_SYNC:
+		err = p.planSync()
 	default:
 		err = p.planApply()
 	}

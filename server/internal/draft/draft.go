@@ -1,0 +1,108 @@
+// Package draft turns a request and its release's situation into a command. All
+// verbs take the same way: choose a revision or render one, plan it, and say
+// what becomes of the history and of Helm's records. A preview stops there; an
+// operation goes on to store the draft.
+package draft
+
+import (
+	"context"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/flotilla-sh/flotilla/internal/chart"
+	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
+	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/server/internal/plan"
+	"github.com/flotilla-sh/flotilla/server/internal/release"
+	"github.com/flotilla-sh/flotilla/server/internal/survey"
+)
+
+const rememberedCharts = 4096
+
+// Renderer renders charts. It calls archive if it lacks the chart.
+type Renderer interface {
+	Render(ctx context.Context, in chart.Input, archive func(context.Context) ([]byte, error), lookup chart.Lookup) (*chart.Output, error)
+}
+
+// Drafter makes drafts. It is safe for concurrent use.
+type Drafter struct {
+	ledger     *release.Ledger
+	renderer   Renderer
+	historyMax int
+	// packedCharts has the digest of a chart's packed files, by that of its archive.
+	packedCharts *lru.Cache[string, string]
+}
+
+// New returns a Drafter that keeps historyMax revisions unless a request says otherwise.
+func New(ledger *release.Ledger, renderer Renderer, historyMax int) *Drafter {
+	// This fails only for a size that is not positive.
+	packedCharts, _ := lru.New[string, string](rememberedCharts)
+	return &Drafter{ledger: ledger, renderer: renderer, historyMax: historyMax, packedCharts: packedCharts}
+}
+
+// Draft is a request worked out for one release at one moment.
+type Draft struct {
+	// Verb is what will be done, which for an upgrade may be an install.
+	Verb flotillav1.Verb
+	// Revision is the one that is made or acted on, as it is on success.
+	Revision *flotillav1.Revision
+	Content  *flotillav1.RevisionContent
+	Warnings []string
+
+	*Drafter
+	req       Request
+	situation *survey.Situation
+	mode      flotillav1.PreviewMode
+
+	// source is the stored revision that is acted on or copied.
+	source *storev1.Revision
+	// chartFiles is the digest of the revision's packed chart files, if they are stored.
+	chartFiles string
+	files      *flotillav1.RenderedFiles
+	// input is filled in by each verb, and is nil if the cluster has nothing to do.
+	input *plan.Input
+	// keep is the other revisions that stay; purge is whether all go.
+	keep  []int32
+	purge bool
+	// helm is what becomes of Helm's records, without the record to write.
+	helm *modulev1.HelmRecords
+	// record is whether the revision's Helm record is to be written.
+	record bool
+}
+
+func (d *Drafter) start(situation *survey.Situation, req Request, mode flotillav1.PreviewMode) *Draft {
+	return &Draft{Verb: req.Verb, Drafter: d, req: req, situation: situation, mode: mode}
+}
+
+// choose decides what the request means for the release as it stands.
+func (d *Draft) choose(ctx context.Context) error {
+	if d.situation.Doubt != nil {
+		return d.situation.Doubt
+	}
+	switch d.Verb {
+	case flotillav1.Verb_VERB_INSTALL:
+		return d.install(ctx, d.req.Change.GetInstall().GetReplace())
+	case flotillav1.Verb_VERB_UPGRADE:
+		return d.upgrade(ctx)
+	case flotillav1.Verb_VERB_ROLLBACK:
+		return d.rollback(ctx)
+	case flotillav1.Verb_VERB_UNINSTALL:
+		return d.uninstall(ctx)
+	case flotillav1.Verb_VERB_TEST:
+		return d.test(ctx)
+	case flotillav1.Verb_VERB_ADOPT:
+		return d.adopt()
+	case flotillav1.Verb_VERB_EJECT:
+		return d.eject(ctx)
+	default:
+		return d.sync(ctx)
+	}
+}
+
+func (d *Draft) history() *storev1.History { return d.situation.History }
+
+// revises reports whether the draft makes a new revision.
+func (d *Draft) revises() bool {
+	return d.Verb == flotillav1.Verb_VERB_INSTALL || d.Verb == flotillav1.Verb_VERB_UPGRADE || d.Verb == flotillav1.Verb_VERB_ROLLBACK
+}

@@ -1,0 +1,71 @@
+package draft
+
+import (
+	"context"
+
+	"github.com/flotilla-sh/flotilla/internal/chart"
+	"github.com/flotilla-sh/flotilla/internal/helmrecord"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/plan"
+	"github.com/flotilla-sh/flotilla/server/internal/release"
+)
+
+// render gives the draft the content of its new revision.
+func (d *Draft) render(ctx context.Context, in chart.Input) error {
+	request := d.req.Chart
+	in.Release, in.Chart, in.Capabilities = d.req.Release, request, d.situation.Inspection.GetCapabilities()
+	in.SkipCRDs = d.req.crds == flotillav1.CrdPolicy_CRD_POLICY_SKIP
+	// An upgrade leaves crds/ alone unless it is told otherwise.
+	in.WithCRDAPIs = !in.SkipCRDs && (!in.IsUpgrade || d.req.crds == flotillav1.CrdPolicy_CRD_POLICY_UPGRADE)
+	in.FilesOnly = d.mode == flotillav1.PreviewMode_PREVIEW_MODE_FILES
+	if packed, ok := d.packedCharts.Get(request.GetDigest()); ok && d.ledger.Renew(ctx, packed) == nil {
+		d.chartFiles = packed
+	}
+	in.WantChartFiles = d.chartFiles == "" && !in.FilesOnly
+
+	if rendered := request.GetPostRendered(); rendered != nil {
+		if rendered.GetRevision() != d.Revision.GetNumber() {
+			return problem.New(problem.Conflict, "%s changed while the post-renderer ran: its output is for revision %d, and the next is %d; run the command again",
+				release.Name(d.req.Release), rendered.GetRevision(), d.Revision.GetNumber())
+		}
+		in.PostRendered = &flotillav1.RenderedFiles{}
+		if err := d.ledger.Load(ctx, rendered.GetDigest(), in.PostRendered); err != nil {
+			return err
+		}
+	}
+	lookup := chart.Lookup(d.situation.Cluster.Lookup)
+	if d.mode == flotillav1.PreviewMode_PREVIEW_MODE_CLIENT {
+		lookup = nil
+	}
+	out, err := d.renderer.Render(ctx, in, func(ctx context.Context) ([]byte, error) { return d.ledger.Read(ctx, request.GetDigest()) }, lookup)
+	if err != nil {
+		return err
+	}
+
+	d.Content, d.files, d.Revision.Chart = out.Content, out.Files, out.Summary
+	d.Warnings = append(d.Warnings, out.Warnings...)
+	d.input.CRDs = plan.CRDs{Objects: out.CRDs, Kinds: out.CRDKinds, Policy: d.req.crds}
+	for _, crd := range out.CRDs {
+		d.Content.Crds = append(d.Content.Crds, crd.GetRef())
+	}
+	if in.WantChartFiles {
+		return d.storeChartFiles(ctx)
+	}
+	return nil
+}
+
+// storeChartFiles moves the chart's files out of the content, to where all
+// revisions of the chart share them.
+func (d *Draft) storeChartFiles(ctx context.Context) error {
+	packed, err := helmrecord.PackChartFiles(d.Content.GetChartFiles())
+	if err != nil {
+		return err
+	}
+	if d.chartFiles, err = d.ledger.Blobs().Put(ctx, packed); err != nil {
+		return err
+	}
+	d.packedCharts.Add(d.req.Chart.GetDigest(), d.chartFiles)
+	d.Content.ChartFiles = nil
+	return nil
+}

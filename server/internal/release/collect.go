@@ -1,0 +1,57 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
+	"github.com/flotilla-sh/flotilla/server/internal/store"
+)
+
+// References returns the digests of all the content that releases use, each with
+// the key of one such release. It fails if any record is unreadable.
+func (l *Ledger) References(ctx context.Context) (map[string]string, error) {
+	users := map[string]string{}
+	for entry, err := range l.records.All(ctx, store.Query{}) {
+		if err != nil {
+			return nil, err
+		}
+		for _, digest := range digestsIn(entry.Value) {
+			users[digest] = entry.Key
+		}
+	}
+	delete(users, "")
+	return users, nil
+}
+
+func digestsIn(r *storev1.Release) []string {
+	digests := []string{r.GetHistory().GetInventory()}
+	for _, revision := range r.GetHistory().GetRevisions() {
+		digests = append(digests, revision.GetContent(), revision.GetChartFiles())
+	}
+	for _, work := range r.GetQueue() {
+		digests = append(digests, work.GetChange(), work.GetPrepared().GetCommand(), work.GetPrepared().GetPreviousInventory())
+		digests = append(digests, work.GetUploads()...)
+	}
+	return digests
+}
+
+// Collect removes the content that no release uses and that has not been used
+// within grace, and the records of names that never became releases. It returns
+// how many blobs it removed.
+func (l *Ledger) Collect(ctx context.Context, grace time.Duration) (int, error) {
+	for entry, err := range l.records.All(ctx, store.Query{Index: store.Index{State: stateUnused}}) {
+		if err == nil {
+			err = l.records.Delete(ctx, entry)
+		}
+		if err != nil && !errors.Is(err, store.ErrConflict) && !errors.Is(err, store.ErrNotFound) {
+			return 0, err
+		}
+	}
+	users, err := l.References(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return l.blobs.Collect(ctx, func(digest string) bool { return users[digest] != "" }, grace)
+}

@@ -1,0 +1,121 @@
+// Package release keeps the record of each release and the content that it
+// refers to, and says how a command changes a release's history.
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/store"
+)
+
+// The values of a record's indexed state.
+const (
+	stateBusy = "busy"
+	stateIdle = "idle"
+	// stateUnused is for a name that was asked about and never sent a command.
+	stateUnused = "unused"
+)
+
+// separator sorts before every character of a name, so keys sort as their parts do.
+const separator = " "
+
+// Entry is a release's record at one version.
+type Entry = store.Entry[*storev1.Release]
+
+// Ledger holds the releases of a store.
+type Ledger struct {
+	records *store.Table[*storev1.Release]
+	blobs   *store.Blobs
+}
+
+// NewLedger returns the ledger in a store.
+func NewLedger(s *store.Store) *Ledger {
+	return &Ledger{records: store.NewTable(s, "release", indexOf), blobs: s.Blobs()}
+}
+
+func indexOf(r *storev1.Release) store.Index {
+	index := store.Index{Cluster: r.GetRef().GetCluster(), Namespace: r.GetRef().GetNamespace(), State: stateIdle}
+	switch {
+	case len(r.GetQueue()) > 0 || len(r.GetFinished()) > 0:
+		index.State = stateBusy
+	case r.GetFence() == nil && len(r.GetHistory().GetRevisions()) == 0:
+		index.State = stateUnused
+	}
+	return index
+}
+
+// Key returns the text that identifies a release.
+func Key(ref *flotillav1.ReleaseRef) string {
+	return ref.GetCluster() + separator + ref.GetNamespace() + separator + ref.GetName()
+}
+
+// Name names a release for a user.
+func Name(ref *flotillav1.ReleaseRef) string {
+	return fmt.Sprintf("release %q in namespace %s of cluster %s", ref.GetName(), ref.GetNamespace(), ref.GetCluster())
+}
+
+// NotFound is the error for a release that has no revision.
+func NotFound(ref *flotillav1.ReleaseRef) error {
+	return problem.New(problem.ReleaseNotFound, "%s: not found", Name(ref))
+}
+
+// Get returns a release's record. One that was never stored is empty and has no version.
+func (l *Ledger) Get(ctx context.Context, ref *flotillav1.ReleaseRef) (Entry, error) {
+	entry, err := l.records.Get(ctx, Key(ref))
+	if errors.Is(err, store.ErrNotFound) {
+		return Entry{Key: Key(ref), Value: &storev1.Release{Ref: ref, History: &storev1.History{}}}, nil
+	}
+	return entry, err
+}
+
+// Swap stores an entry that Get returned, unless the record has changed since.
+func (l *Ledger) Swap(ctx context.Context, entry Entry) (swapped bool, err error) {
+	if entry.Version == "" {
+		_, err = l.records.Create(ctx, entry.Key, entry.Value)
+	} else {
+		_, err = l.records.Swap(ctx, entry)
+	}
+	if errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrConflict) || errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Update makes a change to a release's record, as one compare-and-swap. The
+// change may run several times; its error leaves the record as it was.
+func (l *Ledger) Update(ctx context.Context, ref *flotillav1.ReleaseRef, change func(*storev1.Release) error) (*storev1.Release, error) {
+	for {
+		found := false
+		entry, err := l.records.Update(ctx, Key(ref), func(r *storev1.Release) error {
+			found = true
+			return change(r)
+		})
+		if found || !errors.Is(err, store.ErrNotFound) {
+			return entry.Value, err
+		}
+		fresh := Entry{Key: Key(ref), Value: &storev1.Release{Ref: ref, History: &storev1.History{}}}
+		if err := change(fresh.Value); err != nil {
+			return nil, err
+		}
+		if swapped, err := l.Swap(ctx, fresh); swapped || err != nil {
+			return fresh.Value, err
+		}
+	}
+}
+
+// Busy yields the releases that have unfinished business. Cluster and namespace
+// narrow the list unless they are empty.
+func (l *Ledger) Busy(ctx context.Context, cluster, namespace string) iter.Seq2[Entry, error] {
+	return l.records.All(ctx, store.Query{Index: store.Index{Cluster: cluster, Namespace: namespace, State: stateBusy}})
+}
+
+// InCluster yields the records of a cluster.
+func (l *Ledger) InCluster(ctx context.Context, cluster string) iter.Seq2[Entry, error] {
+	return l.records.All(ctx, store.Query{Prefix: cluster + separator})
+}
