@@ -38,6 +38,10 @@ func killAgent(_ context.Context, p *play) error {
 	p.agent.Kill()
 	p.dropRequests()
 	p.mend()
+	// A restarted container takes its Lease back at once. A new Pod has to wait.
+	if p.defaults || p.coin() {
+		return p.launchAgent()
+	}
 	return p.agent.Launch()
 }
 
