@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/store/driver"
@@ -31,8 +32,17 @@ func lostRace(err error) bool {
 	return errors.Is(err, ErrConflict) || errors.Is(err, ErrExists) || errors.Is(err, ErrNotFound)
 }
 
-// damaged doesn't wrap its cause, so that content that has gone missing can't be
+// damage doesn't wrap its cause, so that content that has gone missing can't be
 // mistaken for the ErrNotFound of something that never was.
+type damage struct {
+	kind, key string
+	cause     error
+}
+
+func (d *damage) Error() string {
+	return fmt.Sprintf("the stored %s %q is unreadable: %v", d.kind, d.key, d.cause)
+}
+
 func damaged(kind, key string, cause error) error {
-	return problem.New(problem.Storage, "the stored %s %q is unreadable: %s; run flotilla-server verify", kind, key, cause.Error())
+	return problem.New(problem.Storage, "%w; run flotilla-server verify", &damage{kind, key, cause})
 }

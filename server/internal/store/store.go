@@ -42,7 +42,8 @@ func (c Config) KeyPath() string {
 	return c.KeyFile
 }
 
-func (c Config) databasePath() string { return filepath.Join(c.DataDir, "flotilla.db") }
+// DatabasePath returns the file of the SQLite driver.
+func (c Config) DatabasePath() string { return filepath.Join(c.DataDir, "flotilla.db") }
 
 // Store is an open store. It is safe for concurrent use.
 type Store struct {
@@ -101,7 +102,7 @@ func (s *Store) connect(ctx context.Context, config Config) error {
 		if err := s.lock(config.DataDir); err != nil {
 			return err
 		}
-		db, err := sqlite.Open(ctx, config.databasePath())
+		db, err := sqlite.Open(ctx, config.DatabasePath())
 		if err != nil {
 			return failure(ctx, "be opened", err)
 		}

@@ -151,20 +151,28 @@ func list[T any](ctx context.Context, db *DB, query string, args []any, columns 
 
 func oneColumn(text *string) []any { return []any{text} }
 
+func (db *DB) explain(err error) error { return explain(db.path, err) }
+
 // explain adds the file to an error, and the remedy where there is one.
-func (db *DB) explain(err error) error {
+func explain(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
-		switch failure.Code() & 0xff {
-		case sqlite3.SQLITE_FULL:
-			return fmt.Errorf("the disk that holds %s is full: free some space and try again", db.path)
-		case sqlite3.SQLITE_IOERR:
-			return fmt.Errorf("%s: %w: check that its disk is neither full nor failing", db.path, err)
-		case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
-			return fmt.Errorf("%s is damaged, or is not a Flotilla store: %w", db.path, err)
-		}
+	switch codeOf(err) {
+	case sqlite3.SQLITE_FULL:
+		return fmt.Errorf("the disk that holds %s is full: free some space and try again", path)
+	case sqlite3.SQLITE_IOERR:
+		return fmt.Errorf("%s: %w: check that its disk is neither full nor failing", path, err)
+	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
+		return fmt.Errorf("%s is damaged, or is not a Flotilla store: %w", path, err)
 	}
-	return fmt.Errorf("%s: %w", db.path, err)
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+// codeOf returns SQLite's primary result code for an error.
+func codeOf(err error) int {
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		return failure.Code() & 0xff
+	}
+	return sqlite3.SQLITE_OK
 }

@@ -1,0 +1,37 @@
+package command
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/store"
+)
+
+func backup(config *store.Config) *cobra.Command {
+	return &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Copy the store to a new file; the server may be running",
+		Long: `Copy the store, as it is at one moment, to a new file. The server may be running.
+
+The backup is encrypted like the store, and does not hold the root key.`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if args[0] == "-" {
+				return problem.New(problem.Invalid, "a backup cannot go to standard output: name a file")
+			}
+			saved, err := store.Backup(cmd.Context(), *config, args[0])
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Backed up store %s to %s.\n", saved.ID, args[0])
+			if saved.KeyError != nil {
+				fmt.Fprintf(cmd.ErrOrStderr(), "Warning: the backup cannot be restored without the root key, which is not in it, and %v\n", saved.KeyError)
+				return nil
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "It cannot be restored without the root key, which is not in it: keep a copy of %s somewhere else.\n", config.KeyPath())
+			return nil
+		},
+	}
+}
