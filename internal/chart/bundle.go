@@ -90,6 +90,8 @@ func (u *unpacker) folderTree(files []*archive.BufferedFile, depth int) (*tree, 
 		below, isBelow := strings.CutPrefix(file.Name, "charts/")
 		entry, rest, _ := strings.Cut(below, "/")
 		switch {
+		case file.Name == "values.yaml" && len(file.Data) > MaxValuesBytes:
+			return nil, tooLarge("the size of values.yaml", MaxValuesBytes)
 		case !isBelow || path.Ext(below) == ".prov":
 			t.files = append(t.files, file)
 		case strings.HasPrefix(entry, "_") || strings.HasPrefix(entry, "."):

@@ -14,7 +14,7 @@ const (
 	MaxNesting = 10
 	// MaxSubcharts bounds the subcharts at all levels, each counted once per alias.
 	MaxSubcharts = 5000
-	// MaxValuesBytes bounds a user's values, as JSON.
+	// MaxValuesBytes bounds a user's values, as JSON, and each values.yaml.
 	MaxValuesBytes = 32 << 20
 	// MaxManifestBytes bounds the output of all templates together.
 	MaxManifestBytes = 64 << 20

@@ -95,8 +95,11 @@ func TestDamagedArchives(t *testing.T) {
 }
 
 func TestLimitOfValues(t *testing.T) {
-	_, err := try(t, nil, install(`{"a": "`+strings.Repeat("x", chart.MaxValuesBytes)+`"}`))
+	large := `{"a": "` + strings.Repeat("x", chart.MaxValuesBytes) + `"}`
+	_, err := try(t, nil, install(large))
 	wantProblem(t, err, problem.Limit, "values", "32 MiB")
+	_, err = try(t, files{"values.yaml": large}, install(""))
+	wantProblem(t, err, problem.Limit, "values.yaml", "32 MiB")
 }
 
 func TestLimitOfTheManifest(t *testing.T) {
