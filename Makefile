@@ -17,7 +17,7 @@ include tools/tools.mk
 TESTBED = TESTBED_TOOLS="$(TOOLS)" TESTBED_BIN="$(CURDIR)/bin"
 
 .PHONY: build install generate check-generated fmt lint lint-go lint-proto lint-breaking lint-modules align
-.PHONY: test demo demo-stop bench chaos chaos-sabotage tools clean help
+.PHONY: test differential demo demo-stop bench chaos chaos-sabotage tools clean help
 
 build: ## Build the three programs into bin/
 	go build -ldflags '-s -w $(STAMP)' -o bin/ $(PROGRAMS)
@@ -61,6 +61,10 @@ align: ## Bring them to the same versions again
 # Results aren't cached, as Go can't see that the programs under test changed.
 test: build $(WORKLOAD_TOOLS) $(HELM) ## Run unit, conformance and end-to-end tests (PKGS=, TESTFLAGS=)
 	$(TESTBED) go test -vet=off -count=1 -timeout 20m $(TESTFLAGS) $(PKGS)
+
+differential: build $(WORKLOAD_TOOLS) $(HELM) ## Compare Flotilla with Helm on a folder of charts (CHARTS=, VIA=grpc|nats|local)
+	DIFFERENTIAL_CHARTS="$(abspath $(CHARTS))" DIFFERENTIAL_VIA=$(VIA) $(TESTBED) \
+		go test -vet=off -count=1 -timeout 0 -v -run TestCharts $(TESTFLAGS) ./e2e/differential
 
 demo: build $(WORKLOAD_TOOLS) ## Release a chart to three local control planes (KEEP=1 leaves them up)
 	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/demo
