@@ -67,8 +67,8 @@ func (a *app) eject() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "eject RELEASE",
 		Short: "Hand a release over to Helm",
-		Long: `Hand a release over to Helm: its history is written to the cluster in Helm's
-format, and Flotilla forgets it. Its objects are left as they are.`,
+		Long: `Hand a release over to Helm: its latest revision is recorded in Helm's format if
+it is not yet, and Flotilla forgets it. Its objects are left as they are.`,
 		Example:           `  flotilla eject web --cluster edge-1 -n shop`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: firstOnly(a.completeReleases),

@@ -3,6 +3,8 @@ package command
 import (
 	"errors"
 	"math"
+	"os"
+	"strconv"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -149,9 +151,16 @@ func (f *applyFlags) applyOptions() *flotillav1.ApplyOptions {
 
 func (f *applyFlags) recordOptions() *flotillav1.RecordOptions {
 	record := &flotillav1.RecordOptions{Description: f.description, Labels: f.labels, NoHelmRecord: !f.helmRecord}
-	if f.historyMax != nil && f.historyMax.Changed {
+	if f.historyMax == nil {
+		return record
+	}
+	limit, err := strconv.Atoi(os.Getenv("HELM_MAX_HISTORY"))
+	if f.historyMax.Changed {
+		limit, err = f.historyMaxValue, nil
+	}
+	if err == nil {
 		// As for Helm, a negative limit is none.
-		record.HistoryMax = new(int32(min(max(f.historyMaxValue, 0), math.MaxInt32)))
+		record.HistoryMax = new(int32(min(max(limit, 0), math.MaxInt32)))
 	}
 	return record
 }

@@ -29,6 +29,7 @@ For an offline cluster it shows what the server knows, and how old that is.`,
 			if err != nil {
 				return err
 			}
+			a.warn(status.GetWarnings()...)
 			var stored view.Stored
 			if full {
 				stored, err = c.Releases().GetReleaseContent(ctx, &flotillav1.GetReleaseContentRequest{Release: release, Revision: status.GetRevision().GetNumber()})

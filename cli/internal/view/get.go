@@ -85,7 +85,7 @@ func (p *Printer) Values(s Stored, computed bool) error {
 	}
 	return p.print(shown, func(w *page) {
 		w.line("%s", heading)
-		w.yaml(shown)
+		p.yaml(w, shown)
 	})
 }
 

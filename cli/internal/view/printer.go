@@ -50,18 +50,18 @@ type Printer struct {
 func (p *Printer) print(data any, text func(*page)) error {
 	switch p.Format {
 	case JSON:
-		encoded, err := json.Marshal(data)
+		encoded, err := encodeJSON(data)
 		if err != nil {
 			return err
 		}
-		_, err = io.WriteString(p.Out, escapeJSON(string(encoded))+"\n")
+		_, err = io.WriteString(p.Out, encoded+"\n")
 		return err
 	case YAML:
-		encoded, err := yaml.Marshal(data)
+		encoded, err := p.encodeYAML(data)
 		if err != nil {
 			return err
 		}
-		_, err = p.Out.Write(encoded)
+		_, err = io.WriteString(p.Out, encoded)
 		return err
 	default:
 		var w page
@@ -71,6 +71,21 @@ func (p *Printer) print(data any, text func(*page)) error {
 		_, err := w.WriteTo(p.Out)
 		return err
 	}
+}
+
+func encodeJSON(data any) (string, error) {
+	encoded, err := json.Marshal(data)
+	return escapeJSON(string(encoded)), err
+}
+
+// encodeYAML goes by way of escaped JSON, as the converter refuses raw control characters.
+func (p *Printer) encodeYAML(data any) (string, error) {
+	encoded, err := encodeJSON(data)
+	if err != nil {
+		return "", err
+	}
+	converted, err := yaml.JSONToYAML([]byte(encoded))
+	return p.verbatim(string(converted)), err
 }
 
 // verbatim returns text that a program may read: byte for byte, unless it goes to a terminal.
@@ -101,11 +116,11 @@ func (w *page) line(format string, args ...any) {
 	w.WriteByte('\n')
 }
 
-// yaml adds a value, whose encoding escapes control characters.
-func (w *page) yaml(value any) {
-	encoded, err := yaml.Marshal(value)
+// yaml adds a value to a page.
+func (p *Printer) yaml(w *page, value any) {
+	encoded, err := p.encodeYAML(value)
 	w.err = errors.Join(w.err, err)
-	w.Write(encoded)
+	w.WriteString(encoded)
 }
 
 // each maps a list, and returns an empty list for none so that JSON has [].

@@ -42,9 +42,9 @@ func (p *Printer) Revision(revision *flotillav1.Revision, content *flotillav1.Re
 			computed, err := chart.ComputedValues(content)
 			w.err = errors.Join(w.err, err)
 			w.line("USER-SUPPLIED VALUES:")
-			w.yaml(orNull(r.Config))
+			p.yaml(w, orNull(r.Config))
 			w.line("\nCOMPUTED VALUES:")
-			w.yaml(computed)
+			p.yaml(w, computed)
 			w.line("")
 		}
 		if show.Manifest {
