@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"net"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -42,7 +43,8 @@ func CheckClusterName(name string) error {
 
 // CheckAddress refuses what is not a HOST:PORT that an agent could dial.
 func CheckAddress(hostPort string) error {
-	if host, _, err := net.SplitHostPort(hostPort); err != nil || host == "" || !address.MatchString(hostPort) {
+	host, port, _ := net.SplitHostPort(hostPort)
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" || !address.MatchString(hostPort) {
 		return problem.New(problem.Invalid, "address %.300q is not of the form HOST:PORT", hostPort)
 	}
 	return nil
@@ -71,7 +73,9 @@ func Format(token *agentv1.JoinToken) (string, error) {
 
 // Parse reads a token's text. Its errors never quote the secret.
 func Parse(text string) (*agentv1.JoinToken, error) {
-	encoded, ok := strings.CutPrefix(strings.TrimSpace(text), prefix)
+	// Terminals wrap a token, and editors add byte order marks and line ends.
+	text = strings.Join(strings.Fields(strings.TrimPrefix(text, "\ufeff")), "")
+	encoded, ok := strings.CutPrefix(text, prefix)
 	if !ok || len(encoded) > maxLength {
 		return nil, problem.New(problem.Invalid,
 			"the join token is not valid: it must be the text starting with %q that `flotilla cluster add` prints", prefix)

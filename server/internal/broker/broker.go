@@ -57,6 +57,8 @@ func Start(address *net.TCPAddr, secure *tls.Config, registry *cluster.Registry,
 		TLSConfig: secure, TLSTimeout: handshakeTimeout.Seconds(),
 		CustomClientAuthentication: gate{b}, AuthTimeout: handshakeTimeout.Seconds(),
 		MaxPayload: link.MaxFrame, MaxSubs: 2, MaxPending: maxPending,
+		// The protocol needs no headers, and some make the broker itself publish.
+		NoHeaderSupport: true,
 		// Heartbeats judge a slow link. Until they do, it must hold up no sender.
 		WriteDeadline: time.Minute, NoFastProducerStall: true,
 	}
