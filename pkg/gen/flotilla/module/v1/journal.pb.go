@@ -137,11 +137,17 @@ type Progress struct {
 	// When the first attempt began.
 	Started *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=started,proto3" json:"started,omitempty"`
 	Hooks   []*HookProgress        `protobuf:"bytes,2,rep,name=hooks,proto3" json:"hooks,omitempty"`
-	// Whether absent is known. It is noted only if a failure is to be cleaned up.
-	AbsentKnown bool `protobuf:"varint,3,opt,name=absent_known,json=absentKnown,proto3" json:"absent_known,omitempty"`
-	// The objects that did not exist before the first write, by their position
-	// among those of the plan's Apply steps.
-	Absent        []uint32 `protobuf:"varint,4,rep,packed,name=absent,proto3" json:"absent,omitempty"`
+	// Set once the checks have passed, before the first write.
+	Writing bool `protobuf:"varint,3,opt,name=writing,proto3" json:"writing,omitempty"`
+	// The objects that did not exist then, by their position among those of the
+	// plan's Apply steps.
+	Absent []uint32 `protobuf:"varint,4,rep,packed,name=absent,proto3" json:"absent,omitempty"`
+	// The digests that the Pod templates of the workloads to restart had then, by
+	// their position in the Restart step. Empty for one that did not exist.
+	Templates []string `protobuf:"bytes,5,rep,name=templates,proto3" json:"templates,omitempty"`
+	// How the steps ended. It is set before Helm's record is written, so that a
+	// later attempt can't contradict that record.
+	Outcome       *Result `protobuf:"bytes,6,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -190,9 +196,9 @@ func (x *Progress) GetHooks() []*HookProgress {
 	return nil
 }
 
-func (x *Progress) GetAbsentKnown() bool {
+func (x *Progress) GetWriting() bool {
 	if x != nil {
-		return x.AbsentKnown
+		return x.Writing
 	}
 	return false
 }
@@ -200,6 +206,20 @@ func (x *Progress) GetAbsentKnown() bool {
 func (x *Progress) GetAbsent() []uint32 {
 	if x != nil {
 		return x.Absent
+	}
+	return nil
+}
+
+func (x *Progress) GetTemplates() []string {
+	if x != nil {
+		return x.Templates
+	}
+	return nil
+}
+
+func (x *Progress) GetOutcome() *Result {
+	if x != nil {
+		return x.Outcome
 	}
 	return nil
 }
@@ -282,12 +302,14 @@ const file_flotilla_module_v1_journal_proto_rawDesc = "" +
 	"\x06result\x18\x05 \x01(\v2\x1a.flotilla.module.v1.ResultR\x06result\x12\x1a\n" +
 	"\brevision\x18\x06 \x01(\x05R\brevision\x12;\n" +
 	"\tdisturbed\x18\a \x01(\v2\x1d.flotilla.module.v1.InventoryR\tdisturbed\x12\"\n" +
-	"\fdisturbances\x18\b \x01(\x04R\fdisturbances\"\xb3\x01\n" +
+	"\fdisturbances\x18\b \x01(\x04R\fdisturbances\"\xfe\x01\n" +
 	"\bProgress\x124\n" +
 	"\astarted\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x126\n" +
-	"\x05hooks\x18\x02 \x03(\v2 .flotilla.module.v1.HookProgressR\x05hooks\x12!\n" +
-	"\fabsent_known\x18\x03 \x01(\bR\vabsentKnown\x12\x16\n" +
-	"\x06absent\x18\x04 \x03(\rR\x06absent\"\xdf\x01\n" +
+	"\x05hooks\x18\x02 \x03(\v2 .flotilla.module.v1.HookProgressR\x05hooks\x12\x18\n" +
+	"\awriting\x18\x03 \x01(\bR\awriting\x12\x16\n" +
+	"\x06absent\x18\x04 \x03(\rR\x06absent\x12\x1c\n" +
+	"\ttemplates\x18\x05 \x03(\tR\ttemplates\x124\n" +
+	"\aoutcome\x18\x06 \x01(\v2\x1a.flotilla.module.v1.ResultR\aoutcome\"\xdf\x01\n" +
 	"\fHookProgress\x12&\n" +
 	"\x03run\x18\x01 \x01(\v2\x14.flotilla.v1.HookRunR\x03run\x12>\n" +
 	"\x04uids\x18\x02 \x03(\v2*.flotilla.module.v1.HookProgress.UidsEntryR\x04uids\x12.\n" +
@@ -322,20 +344,21 @@ var file_flotilla_module_v1_journal_proto_goTypes = []any{
 	(*v1.Problem)(nil),            // 9: flotilla.v1.Problem
 }
 var file_flotilla_module_v1_journal_proto_depIdxs = []int32{
-	4, // 0: flotilla.module.v1.Journal.fence:type_name -> flotilla.module.v1.Fence
-	1, // 1: flotilla.module.v1.Journal.progress:type_name -> flotilla.module.v1.Progress
-	5, // 2: flotilla.module.v1.Journal.result:type_name -> flotilla.module.v1.Result
-	6, // 3: flotilla.module.v1.Journal.disturbed:type_name -> flotilla.module.v1.Inventory
-	7, // 4: flotilla.module.v1.Progress.started:type_name -> google.protobuf.Timestamp
-	2, // 5: flotilla.module.v1.Progress.hooks:type_name -> flotilla.module.v1.HookProgress
-	8, // 6: flotilla.module.v1.HookProgress.run:type_name -> flotilla.v1.HookRun
-	3, // 7: flotilla.module.v1.HookProgress.uids:type_name -> flotilla.module.v1.HookProgress.UidsEntry
-	9, // 8: flotilla.module.v1.HookProgress.problem:type_name -> flotilla.v1.Problem
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	4,  // 0: flotilla.module.v1.Journal.fence:type_name -> flotilla.module.v1.Fence
+	1,  // 1: flotilla.module.v1.Journal.progress:type_name -> flotilla.module.v1.Progress
+	5,  // 2: flotilla.module.v1.Journal.result:type_name -> flotilla.module.v1.Result
+	6,  // 3: flotilla.module.v1.Journal.disturbed:type_name -> flotilla.module.v1.Inventory
+	7,  // 4: flotilla.module.v1.Progress.started:type_name -> google.protobuf.Timestamp
+	2,  // 5: flotilla.module.v1.Progress.hooks:type_name -> flotilla.module.v1.HookProgress
+	5,  // 6: flotilla.module.v1.Progress.outcome:type_name -> flotilla.module.v1.Result
+	8,  // 7: flotilla.module.v1.HookProgress.run:type_name -> flotilla.v1.HookRun
+	3,  // 8: flotilla.module.v1.HookProgress.uids:type_name -> flotilla.module.v1.HookProgress.UidsEntry
+	9,  // 9: flotilla.module.v1.HookProgress.problem:type_name -> flotilla.v1.Problem
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_module_v1_journal_proto_init() }

@@ -1,4 +1,9 @@
 // Package execute carries out the steps of a command.
+//
+// An attempt claims the fence, checks, runs the steps, journals how they ended,
+// writes Helm's record and journals the result. Every step can be run again, so
+// a later attempt starts from the first; only hooks need the journal to tell
+// them what has been done.
 package execute
 
 import (
@@ -6,11 +11,15 @@ import (
 	"errors"
 
 	"github.com/hashicorp/go-hclog"
+	"google.golang.org/protobuf/proto"
 
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/journal"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/parallel"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/records"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
 // Executor makes attempts at commands in one cluster.
@@ -22,16 +31,107 @@ type Executor struct {
 }
 
 // Run makes one attempt at a command.
-func (x *Executor) Run(context.Context, *modulev1.Command, module.Events) (*modulev1.Result, error) {
-	return nil, errors.ErrUnsupported
+func (x *Executor) Run(ctx context.Context, cmd *modulev1.Command, events module.Events) (*modulev1.Result, error) {
+	return x.attempt(ctx, cmd, events, false)
 }
 
 // Remove is Run for an uninstall.
-func (x *Executor) Remove(context.Context, *modulev1.Command, module.Events) (*modulev1.Result, error) {
-	return nil, errors.ErrUnsupported
+func (x *Executor) Remove(ctx context.Context, cmd *modulev1.Command, events module.Events) (*modulev1.Result, error) {
+	return x.attempt(ctx, cmd, events, true)
 }
 
-// DryRun says what a command would do.
-func (x *Executor) DryRun(context.Context, *modulev1.Command) (*modulev1.Result, error) {
-	return nil, errors.ErrUnsupported
+func (x *Executor) attempt(ctx context.Context, cmd *modulev1.Command, events module.Events, uninstall bool) (*modulev1.Result, error) {
+	claim, err := x.Journals.Claim(ctx, cmd)
+	if errors.Is(err, journal.ErrRefused) {
+		return &modulev1.Result{Problem: problem.ToProto(err), Inventory: cmd.GetInventory()}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	found := claim.Journal()
+	if stored := found.GetResult(); stored != nil {
+		return stored, nil
+	}
+
+	r := x.newRun(cmd, claim, found.GetProgress(), events)
+	result, err := r.conclude(ctx)
+	if err == nil {
+		revision := found.GetRevision()
+		if uninstall && result.GetProblem() == nil {
+			revision = 0
+		} else if cmd.GetRevision() != nil {
+			revision = cmd.GetRevision().GetNumber()
+		}
+		err = claim.Finish(ctx, result, revision)
+	}
+	if err != nil {
+		if err := claim.Close(ctx); err != nil {
+			x.Log.Warn("can't tell whether a stopped command disturbed newer work", "command", cmd.GetId(), "error", err)
+		}
+		return nil, err
+	}
+	return result, nil
+}
+
+// conclude brings the command to its result, or says why it could not.
+func (r *run) conclude(ctx context.Context) (*modulev1.Result, error) {
+	result := proto.CloneOf(r.progress.GetOutcome())
+	if result == nil {
+		failure := r.work(ctx)
+		if err := r.interruption(ctx, failure); err != nil {
+			return nil, err
+		}
+		result = r.result(failure)
+		if r.cmd.GetHelm() == nil || !result.GetWrote() {
+			return result, nil
+		}
+		// This also checks the fence, before a write that is made on no version.
+		if err := r.claim.Settle(ctx, result); err != nil {
+			return nil, err
+		}
+	}
+
+	outcome := records.Outcome{Failure: problem.FromProto(result.GetProblem()), Wrote: result.GetWrote(), HookRuns: result.GetHookRuns()}
+	var committed records.Committed
+	err := r.safely(func() (err error) {
+		if !result.GetOvertaken() {
+			committed, err = records.Store{Kube: r.Kube}.Commit(ctx, r.cmd, outcome)
+		}
+		return err
+	})
+	if err := r.interruption(ctx, err); err != nil {
+		return nil, err
+	}
+	result.HelmRecordUid, result.HelmRecordsRemoved = committed.UID, committed.AllRemoved
+	result.Overtaken = result.GetOvertaken() || errors.Is(err, records.ErrOvertaken)
+	result.Problem = problem.ToProto(parallel.Join(outcome.Failure, err))
+	for _, warning := range committed.Warnings {
+		r.report.warn("%s", warning)
+		result.Warnings = append(result.Warnings, warning)
+	}
+	return result, nil
+}
+
+// interruption returns the error to end the attempt with, if what it came to
+// can't be taken for the command's outcome.
+func (r *run) interruption(ctx context.Context, failure error) error {
+	switch {
+	case r.claim != nil && r.claim.Lost() != nil:
+		return r.claim.Lost()
+	case parallel.Interrupted(failure):
+		return failure
+	case failure != nil && ctx.Err() != nil:
+		return problem.New(problem.Unavailable, "the command was interrupted: %w", ctx.Err())
+	default:
+		return nil
+	}
+}
+
+// safely turns a panic into the command's failure, and logs where it happened.
+func (r *run) safely(work func() error) error {
+	err := parallel.Safely(work)
+	if p, ok := errors.AsType[*parallel.Panic](err); ok {
+		r.Log.Error("a command panicked", "command", r.cmd.GetId(), "error", p, "stack", string(p.Stack))
+	}
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -19,9 +20,6 @@ import (
 // claims the release, after which its methods return problem.Superseded or, if
 // the other has the same fence, problem.Unavailable. It is safe for concurrent use.
 type Claim struct {
-	// Resumed is set if an earlier attempt began the command and did not finish.
-	Resumed bool
-
 	store  Store
 	cmd    *modulev1.Command
 	holder string
@@ -38,6 +36,10 @@ type Claim struct {
 	unconfirmed map[*write]struct{}
 }
 
+// ErrRefused is wrapped by the error of Claim if the cluster won't store the
+// journal, and no attempt has begun the command.
+var ErrRefused = errors.New("nothing was changed")
+
 // Claim raises the release's fence to the command's. If the command has already
 // finished, the claim's journal has its result.
 func (s Store) Claim(ctx context.Context, cmd *modulev1.Command) (*Claim, error) {
@@ -46,7 +48,11 @@ func (s Store) Claim(ctx context.Context, cmd *modulev1.Command) (*Claim, error)
 	if err != nil {
 		return nil, err
 	}
-	if c.entry, err = s.update(ctx, cmd.GetRelease(), current, c.take); err != nil {
+	c.entry, err = s.update(ctx, cmd.GetRelease(), current, c.take)
+	if (problem.Is(err, problem.PermissionDenied) || problem.Is(err, problem.Rejected)) && c.entry.GetCommandId() != cmd.GetId() {
+		return nil, fmt.Errorf("%w; %w", err, ErrRefused)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -65,7 +71,7 @@ func (c *Claim) take(old *modulev1.Journal) (*modulev1.Journal, error) {
 	}
 	next := proto.CloneOf(old)
 	next.Fence, next.CommandId, next.Holder = c.cmd.GetFence(), c.cmd.GetId(), c.holder
-	if c.Resumed = same; !same {
+	if !same {
 		next.Result, next.Progress = nil, &modulev1.Progress{Started: timestamppb.Now()}
 	}
 	return next, nil
@@ -106,22 +112,36 @@ func (c *Claim) Save(ctx context.Context, progress *modulev1.Progress) error {
 	return c.change(ctx, func(j *modulev1.Journal) { j.Progress = proto.CloneOf(progress) })
 }
 
+// Settle stores how the command's steps ended.
+func (c *Claim) Settle(ctx context.Context, outcome *modulev1.Result) error {
+	return c.fit(ctx, outcome, func(j *modulev1.Journal, stored *modulev1.Result) {
+		if j.GetProgress() != nil {
+			j.Progress.Outcome = proto.CloneOf(stored)
+		}
+	})
+}
+
 // Finish stores the command's result and, if it wrote, the release's revision.
 func (c *Claim) Finish(ctx context.Context, result *modulev1.Result, revision int32) error {
+	return c.fit(ctx, result, func(j *modulev1.Journal, stored *modulev1.Result) {
+		if j.Result = stored; stored != nil {
+			j.Progress = nil
+		}
+		if result.GetWrote() {
+			j.Revision = revision
+		}
+		if result.GetProblem() == nil && j.GetDisturbances() == c.cmd.GetDisturbances() {
+			j.Disturbed, j.Disturbances = nil, 0
+		}
+	})
+}
+
+// fit has edit store as much of a result as the journal has room for.
+func (c *Claim) fit(ctx context.Context, result *modulev1.Result, edit func(*modulev1.Journal, *modulev1.Result)) error {
 	ctx, cancel := linger(ctx)
 	defer cancel()
 	store := func(stored *modulev1.Result) error {
-		return c.change(ctx, func(j *modulev1.Journal) {
-			if j.Result = stored; stored != nil {
-				j.Progress = nil
-			}
-			if result.GetWrote() {
-				j.Revision = revision
-			}
-			if result.GetProblem() == nil && j.GetDisturbances() == c.cmd.GetDisturbances() {
-				j.Disturbed, j.Disturbances = nil, 0
-			}
-		})
+		return c.change(ctx, func(j *modulev1.Journal) { edit(j, stored) })
 	}
 	err := store(result)
 	if errors.Is(err, errTooLarge) {

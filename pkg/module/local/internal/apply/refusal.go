@@ -1,0 +1,199 @@
+package apply
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/flotilla-sh/flotilla/pkg/manifest"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
+)
+
+// The refusals that a dry run foretells for certain.
+var (
+	ErrUnknownField  = errors.New("unknown field")
+	ErrImmutable     = errors.New("an immutable field changed")
+	ErrFieldConflict = errors.New("another manager has changed")
+)
+
+// ErrInvalid is wrapped by the refusal of an object that could not be created either.
+var ErrInvalid = errors.New("invalid")
+
+// Kubernetes has no codes for these refusals, only words.
+var (
+	undeclaredPattern = regexp.MustCompile(`(?m)(?:^\s*|: )(\.[^\n]*?): field not declared in schema|unknown field "([^"]+)"`)
+	duplicatePattern  = regexp.MustCompile(`(?m)(?:^\s*|: )(\.[^\n]*?: duplicate entries for key [^\n]*)`)
+	immutablePattern  = regexp.MustCompile(`(?i)immutable|(may|can|must) ?not (be )?(change|modif|update)|updates to .* are forbidden`)
+	valuePattern      = regexp.MustCompile(`(?m), got [^\n]*`)
+)
+
+// longestValue bounds a value quoted in a refusal, which may be a whole Pod template.
+const longestValue = 120
+
+func statusOf(err error) metav1.Status {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return status.ErrStatus
+	}
+	return metav1.Status{}
+}
+
+func messageOf(err error) string { return statusOf(err).Message }
+
+func causesOf(err error) []metav1.StatusCause {
+	if details := statusOf(err).Details; details != nil {
+		return details.Causes
+	}
+	return nil
+}
+
+// illTyped reports whether an apply's content does not fit the kind's schema.
+func illTyped(err error) bool {
+	return strings.HasPrefix(messageOf(err), "failed to create typed patch object")
+}
+
+func unknownFields(err error) (paths []string) {
+	if illTyped(err) || apierrors.IsBadRequest(err) && strings.Contains(messageOf(err), "strict decoding error") {
+		for _, match := range undeclaredPattern.FindAllStringSubmatch(messageOf(err), -1) {
+			paths = append(paths, strings.TrimPrefix(match[1], ".")+match[2])
+		}
+	}
+	return paths
+}
+
+func duplicateKeys(err error) (duplicates []string) {
+	if illTyped(err) {
+		for _, match := range duplicatePattern.FindAllStringSubmatch(messageOf(err), -1) {
+			duplicates = append(duplicates, strings.TrimPrefix(match[1], "."))
+		}
+	}
+	return duplicates
+}
+
+// conflicts returns the fields that an apply without force would have taken.
+func conflicts(err error) (taken []string) {
+	for _, cause := range causesOf(err) {
+		if cause.Type == metav1.CauseTypeFieldManagerConflict {
+			_, rest, _ := strings.Cut(cause.Message, `"`)
+			manager, _, _ := strings.Cut(rest, `"`)
+			taken = append(taken, fmt.Sprintf("%s (%s)", cause.Field, manager))
+		}
+	}
+	return taken
+}
+
+func fieldConflict(taken []string) error {
+	return problem.New(problem.Conflict, "%w %s: undo that change, or pass --force-conflicts to let the chart win", ErrFieldConflict, strings.Join(taken, ", "))
+}
+
+// splitCause separates the value that a cause quotes from what is wrong with it.
+func splitCause(cause metav1.StatusCause) (value, fault string) {
+	rest, quotes := strings.CutPrefix(cause.Message, "Invalid value: ")
+	if !quotes {
+		return "", cause.Message
+	}
+	var raw json.RawMessage
+	if json.NewDecoder(strings.NewReader(rest)).Decode(&raw) == nil {
+		return string(raw), strings.TrimPrefix(rest[len(raw):], ": ")
+	}
+	// Older versions of Kubernetes print structures as Go does.
+	if end := strings.LastIndex(rest, "}: "); end >= 0 {
+		return rest[:end+1], rest[end+len("}: "):]
+	}
+	return "", rest
+}
+
+// explain turns the error of a write into one for the user.
+func (x *write) explain(err error) error {
+	subject := x.ID().String()
+	if source := x.Object.GetSource(); source != "" {
+		subject = source + ": " + subject
+	}
+	if unknown := unknownFields(err); len(unknown) > 0 {
+		return problem.New(problem.Rejected, "%s: %w %s: correct or remove it", subject, ErrUnknownField, strings.Join(unknown, ", "))
+	}
+	if taken := conflicts(err); len(taken) > 0 {
+		return fmt.Errorf("%s: %w", subject, fieldConflict(taken))
+	}
+	if apierrors.IsInvalid(err) && len(causesOf(err)) > 0 && !strings.Contains(messageOf(err), "denied") {
+		return x.explainInvalid(subject, causesOf(err))
+	}
+	err = kube.Problem(err, "%s", subject)
+	if x.secret() && !errors.Is(err, ErrFieldConflict) {
+		return problem.New(problem.ReasonOf(err), "%s", x.redact(valuePattern.ReplaceAllString(err.Error(), "")))
+	}
+	return err
+}
+
+func (x *write) explainInvalid(subject string, causes []metav1.StatusCause) error {
+	var immutable, others []string
+	for _, cause := range causes {
+		value, fault := splitCause(cause)
+		// The fault of a Pod's update goes on with a diff.
+		fault, _, _ = strings.Cut(fault, "\n")
+		line := fmt.Sprintf("%s: %s", cause.Field, fault)
+		if value != "" && len(value) <= longestValue && !x.secret() {
+			line = fmt.Sprintf("%s: %s: %s", cause.Field, value, fault)
+		}
+		if x.Live != nil && immutablePattern.MatchString(fault) {
+			immutable = append(immutable, line)
+		} else {
+			others = append(others, line)
+		}
+	}
+	text := x.redact(strings.Join(slices.Concat(immutable, others), "; "))
+	switch precious := x.precious(); {
+	case len(immutable) == 0:
+		return problem.New(problem.Rejected, "%s is %w: %s", subject, ErrInvalid, text)
+	case len(others) > 0:
+		return problem.New(problem.Rejected, "%s: %w, and the object is %w besides: %s", subject, ErrImmutable, ErrInvalid, text)
+	case precious != "":
+		return problem.New(problem.Rejected, "%s: %w: %s; change it back, or delete the object yourself: it is never recreated, as %s", subject, ErrImmutable, text, precious)
+	default:
+		return problem.New(problem.Rejected, "%s: %w: %s; change it back, or pass --recreate-immutable to delete the object and create it again", subject, ErrImmutable, text)
+	}
+}
+
+// precious says why an object is never recreated, if it isn't.
+func (r *Request) precious() string {
+	switch id := r.ID(); {
+	case id.IsCRD(), id.Group == "" && slices.Contains([]string{"Namespace", "PersistentVolume", "PersistentVolumeClaim"}, id.Kind):
+		return "what it holds would go with it"
+	case r.Live != nil && manifest.Kept(r.Live):
+		return "its resource policy is keep"
+	default:
+		return ""
+	}
+}
+
+func (r *Request) secret() bool { return r.Resource.Group == "" && r.Resource.Kind == "Secret" }
+
+// redact removes a Secret's values from what Kubernetes or a webhook said of it.
+func (r *Request) redact(text string) string {
+	// Shorter ones would match all over the message, and so be told by its gaps.
+	const shortest = 4
+	if !r.secret() {
+		return text
+	}
+	var secret struct{ Data map[string]any }
+	if json.Unmarshal(r.Object.GetContent().GetData(), &secret) != nil {
+		return "Secret " + r.Name + ": its data must be a map"
+	}
+	for _, value := range secret.Data {
+		encoded := fmt.Sprint(value)
+		plain, _ := base64.StdEncoding.DecodeString(encoded)
+		for _, form := range []string{encoded, string(plain)} {
+			if len(form) >= shortest {
+				text = strings.ReplaceAll(text, form, "[redacted]")
+			}
+		}
+	}
+	return text
+}
