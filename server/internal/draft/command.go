@@ -87,7 +87,8 @@ func (d *Draft) completeHelm(head []*modulev1.Content) error {
 		return nil
 	}
 	if records := d.situation.Inspection.GetHelmRecords(); len(records) > 0 {
-		d.helm.ExpectNewest = records[len(records)-1].GetRevision()
+		newest := records[len(records)-1]
+		d.helm.ExpectNewest, d.helm.ExpectUid, d.helm.ExpectStatus = newest.GetRevision(), newest.GetUid(), newest.GetStatus()
 	}
 	switch {
 	case !d.record:
