@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	"helm.sh/helm/v4/pkg/chart/common/util"
@@ -127,6 +128,7 @@ func (b *Bundle) Render(ctx context.Context, in Input, lookup Lookup) (*Output, 
 	if out.Content.Manifest, out.Content.Hooks, err = b.assemble(files.GetFiles()); err != nil {
 		return nil, err
 	}
+	out.Summary.HasTests = slices.ContainsFunc(out.Content.GetHooks(), func(h *flotillav1.Hook) bool { return slices.Contains(h.GetEvents(), "test") })
 	return out, nil
 }
 

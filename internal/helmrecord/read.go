@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -70,6 +71,7 @@ func Decode(data []byte) (*flotillav1.Revision, *flotillav1.RevisionContent, err
 			Name: h.Name, Kind: h.Kind, Path: h.Path, Manifest: h.Manifest, Events: h.Events,
 			Weight: h.Weight, DeletePolicies: h.DeletePolicies, OutputLogPolicies: h.OutputLogPolicies,
 		})
+		revision.Chart.HasTests = revision.Chart.GetHasTests() || slices.Contains(h.Events, "test")
 		if phase := parsePhase(h.LastRun.Phase); phase != flotillav1.HookPhase_HOOK_PHASE_UNSPECIFIED {
 			revision.HookRuns = append(revision.HookRuns, &flotillav1.HookRun{
 				Index: int32(i), Name: h.Name, Kind: h.Kind, Phase: phase,

@@ -37,7 +37,7 @@ func (p *Printer) Revision(revision *flotillav1.Revision, content *flotillav1.Re
 			w.line("%s", show.Headline)
 		}
 		p.heading(w, revision, show.Chart)
-		p.tests(w, revision, content.GetHooks())
+		p.tests(w, revision)
 		if show.Values {
 			computed, err := chart.ComputedValues(content)
 			w.err = errors.Join(w.err, err)
@@ -75,12 +75,12 @@ func (p *Printer) heading(w *page, revision *flotillav1.Revision, withChart bool
 	}
 }
 
-// tests adds the last run of each test. If the hooks are known and include
-// tests that have not run, it is silent, as Helm is.
-func (p *Printer) tests(w *page, revision *flotillav1.Revision, hooks []*flotillav1.Hook) {
+// tests adds the last run of each test. About tests that have not run it is
+// silent, as Helm is.
+func (p *Printer) tests(w *page, revision *flotillav1.Revision) {
 	runs := slices.DeleteFunc(slices.Clone(revision.GetHookRuns()), func(run *flotillav1.HookRun) bool { return run.GetEvent() != testEvent })
 	slices.SortStableFunc(runs, func(a, b *flotillav1.HookRun) int { return int(a.GetIndex() - b.GetIndex()) })
-	if len(runs) == 0 && !slices.ContainsFunc(hooks, IsTest) {
+	if len(runs) == 0 && !revision.GetChart().GetHasTests() {
 		w.line("TEST SUITE: None")
 	}
 	for _, run := range runs {

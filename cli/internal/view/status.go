@@ -52,7 +52,7 @@ func (p *Printer) Status(status *flotillav1.GetReleaseStatusResponse, content *f
 		if len(unready) > 0 {
 			w.line("NOT READY:\n%s\n", strings.Join(unready, "\n"))
 		}
-		p.tests(w, status.GetRevision(), content.GetHooks())
+		p.tests(w, status.GetRevision())
 		w.notes(status.GetNotes())
 	})
 }

@@ -345,10 +345,12 @@ func (x *Revision) GetHookRuns() []*HookRun {
 
 // ChartSummary is what lists show of a chart.
 type ChartSummary struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Version       string                 `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
-	AppVersion    string                 `protobuf:"bytes,3,opt,name=app_version,json=appVersion,proto3" json:"app_version,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Name       string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Version    string                 `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
+	AppVersion string                 `protobuf:"bytes,3,opt,name=app_version,json=appVersion,proto3" json:"app_version,omitempty"`
+	// Whether any of the revision's hooks is a test.
+	HasTests      bool `protobuf:"varint,4,opt,name=has_tests,json=hasTests,proto3" json:"has_tests,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -402,6 +404,13 @@ func (x *ChartSummary) GetAppVersion() string {
 		return x.AppVersion
 	}
 	return ""
+}
+
+func (x *ChartSummary) GetHasTests() bool {
+	if x != nil {
+		return x.HasTests
+	}
+	return false
 }
 
 // RevisionContent is what a revision was rendered from and to.
@@ -734,12 +743,13 @@ const file_flotilla_v1_release_proto_rawDesc = "" +
 	"\thook_runs\x18\f \x03(\v2\x14.flotilla.v1.HookRunR\bhookRuns\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"]\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"z\n" +
 	"\fChartSummary\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x1f\n" +
 	"\vapp_version\x18\x03 \x01(\tR\n" +
-	"appVersion\"\x9b\x02\n" +
+	"appVersion\x12\x1b\n" +
+	"\thas_tests\x18\x04 \x01(\bR\bhasTests\"\x9b\x02\n" +
 	"\x0fRevisionContent\x12\x1a\n" +
 	"\bmanifest\x18\x01 \x01(\tR\bmanifest\x12'\n" +
 	"\x05hooks\x18\x02 \x03(\v2\x11.flotilla.v1.HookR\x05hooks\x12\x14\n" +
