@@ -71,7 +71,7 @@ func (s *Releases) refresh(ctx context.Context, ref *flotillav1.ReleaseRef, pati
 		return situation, err
 	}
 	_, err = s.Surveyor.Keep(ctx, entry, situation)
-	return situation, cmp.Or(err, situation.Doubt)
+	return situation, cmp.Or(err, problem.FromProto(situation.Doubt))
 }
 
 func (s *Releases) revision(ctx context.Context, ref *flotillav1.ReleaseRef, number int32, patience time.Duration) (*view, *storev1.Revision, *flotillav1.RevisionContent, error) {

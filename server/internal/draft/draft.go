@@ -13,6 +13,7 @@ import (
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/plan"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 	"github.com/flotilla-sh/flotilla/server/internal/survey"
@@ -78,7 +79,7 @@ func (d *Drafter) start(situation *survey.Situation, req Request, mode flotillav
 // choose decides what the request means for the release as it stands.
 func (d *Draft) choose(ctx context.Context) error {
 	if d.situation.Doubt != nil {
-		return d.situation.Doubt
+		return problem.FromProto(d.situation.Doubt)
 	}
 	switch d.Verb {
 	case flotillav1.Verb_VERB_INSTALL:

@@ -22,7 +22,7 @@ func (e *Engine) List(ctx context.Context, req *flotillav1.ListOperationsRequest
 	found := map[string]*flotillav1.Operation{}
 	add := func(operation *flotillav1.Operation) bool {
 		key := timeKey(operation.GetAccepted(), operation.GetId())
-		wanted := key > after && (ref.GetName() == "" || ref.GetName() == operation.GetRelease().GetName()) && !(req.GetUnfinishedOnly() && final(operation))
+		wanted := key > after && (ref.GetName() == "" || ref.GetName() == operation.GetRelease().GetName()) && (!req.GetUnfinishedOnly() || !final(operation))
 		if wanted {
 			found[key] = summary(operation)
 		}

@@ -42,7 +42,7 @@ func (a *attempt) prepare(ctx context.Context, record *storev1.Release, work *st
 	if req.Verb != flotillav1.Verb_VERB_SYNC {
 		situation.History.Notices = nil
 	} else if situation.Doubt != nil {
-		return nil, situation.Doubt
+		return nil, refusal
 	}
 	// What the survey learnt is kept even if the request is refused.
 	return a.change(ctx, func(record *storev1.Release, work *storev1.Work) {

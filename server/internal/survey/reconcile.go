@@ -38,8 +38,9 @@ type reconciler struct {
 }
 
 func (r *reconciler) notice(format string, args ...any) {
-	earlier := r.History.GetNotices()
-	r.History.Notices = append(earlier[max(0, len(earlier)+1-maxNotices):], fmt.Sprintf(format, args...))
+	h := r.History
+	h.Notices = append(h.Notices, fmt.Sprintf(format, args...))
+	h.Notices = h.Notices[max(0, len(h.Notices)-maxNotices):]
 }
 
 // adoptCommand is the command line that a user is pointed to.
@@ -121,8 +122,8 @@ func (r *reconciler) withoutRecords(ctx context.Context) error {
 	case r.foreign && reached > 0:
 		release.ForgetHelmRecords(r.History)
 		r.Moved = true
-		r.Doubt = problem.New(problem.Conflict, "%s has been changed since this server's backup was made: the cluster is at revision %d and the history here ends at %d, with no Helm record to tell the difference. Nothing was done; run the command again to go ahead, over that newer work",
-			release.Name(r.Ref), reached, latest.GetSummary().GetNumber())
+		r.Doubt = problem.ToProto(problem.New(problem.Conflict, "%s has been changed since this server's backup was made: the cluster is at revision %d and the history here ends at %d, with no Helm record to tell the difference. Nothing was done; run the command again to go ahead, over that newer work",
+			release.Name(r.Ref), reached, latest.GetSummary().GetNumber()))
 		return r.distrustInventory(ctx)
 	case recorded || r.foreign:
 		r.markPurged(latest.GetSummary())

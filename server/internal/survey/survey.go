@@ -50,7 +50,7 @@ type Situation struct {
 	Moved bool
 	// Doubt, if set, must stop the operation at hand. Once History and Fence are
 	// stored it does not arise again, so only an operation may store them then.
-	Doubt error
+	Doubt *flotillav1.Problem
 }
 
 // Surveyor surveys releases. It is safe for concurrent use.
