@@ -110,6 +110,8 @@ func (d *daemon) start(ctx context.Context) (err error) {
 		if err := d.serveLocal(ctx); err != nil {
 			return fmt.Errorf("--local-cluster: %w", err)
 		}
+	} else if d.settings.Kubeconfig != "" {
+		d.log.Warn("--kubeconfig has no effect without --local-cluster")
 	}
 	if err := d.startReleases(); err != nil {
 		return err

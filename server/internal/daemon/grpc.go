@@ -38,7 +38,7 @@ func newGRPCServer(secure *tls.Config, guard *auth.Guard, metrics prometheus.Reg
 		grpc.MaxConcurrentStreams(1024),
 		grpc.WaitForHandlers(true),
 		// Pings free the streams of clients that vanished.
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 30 * time.Second, Timeout: 30 * time.Second}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: 5 * time.Minute, Time: 30 * time.Second, Timeout: 30 * time.Second}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 	)
 }
