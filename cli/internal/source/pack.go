@@ -143,7 +143,7 @@ func (w *walker) visit(name string, entry fs.DirEntry, above []fs.FileInfo) erro
 func (w *walker) warnIfOutside(link string) {
 	target, err := realPath(filepath.Join(w.root, link))
 	if err == nil && !strings.HasPrefix(target+string(filepath.Separator), w.root+string(filepath.Separator)) {
-		fmt.Fprintf(w.stderr, "Warning: the chart includes %q, through the symbolic link %q\n", target, link)
+		fmt.Fprintf(w.stderr, "WARNING: the chart includes %q, through the symbolic link %q\n", target, link)
 	}
 }
 

@@ -31,7 +31,7 @@ The store gets a new epoch, so that clusters accept it over the one that it repl
 			fmt.Fprintf(out, "Restored to %s. Start the server with the root key %s.\n", config.DataDir, config.KeyPath())
 			fmt.Fprintln(out, "Clusters removed since the backup are trusted again: remove them once more.")
 			if restored.ClockBehind {
-				fmt.Fprintln(cmd.ErrOrStderr(), "Warning: this machine's clock is behind the store's last epoch, so a cluster may have seen a higher one: if the clock is wrong, set it and restore again")
+				fmt.Fprintln(cmd.ErrOrStderr(), "WARNING: this machine's clock is behind the store's last epoch, so a cluster may have seen a higher one: if the clock is wrong, set it and restore again")
 			}
 			return nil
 		},

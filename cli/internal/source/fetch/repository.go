@@ -80,7 +80,7 @@ func (c *Client) downloadEntry(ctx context.Context, r repository, entry *indexEn
 	}
 	// Publishers do replace archives without renewing their index, and Helm takes those.
 	if digest.Valid(sum) && digest.Of(found.Archive) != sum {
-		fmt.Fprintf(c.Stderr, "Warning: %s does not have the digest that the repository's index gives for it\n", Redact(address))
+		fmt.Fprintf(c.Stderr, "WARNING: %s does not have the digest that the repository's index gives for it\n", Redact(address))
 	}
 	return found, nil
 }

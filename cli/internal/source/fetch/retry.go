@@ -56,7 +56,7 @@ func retry[T any](ctx context.Context, c *Client, address string, download func(
 			pause = max(pause, min(status.retryAfter, maxPause))
 		}
 		backOff = min(2*backOff, maxPause)
-		fmt.Fprintf(c.Stderr, "Warning: %s: %v; trying again in %s\n", Redact(address), err, pause.Round(100*time.Millisecond))
+		fmt.Fprintf(c.Stderr, "WARNING: %s: %v; trying again in %s\n", Redact(address), err, pause.Round(100*time.Millisecond))
 		select {
 		case <-ctx.Done():
 			return result, ctx.Err()
