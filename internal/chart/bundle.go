@@ -58,6 +58,9 @@ func Load(data []byte) (*Bundle, error) {
 // Size returns the chart's unpacked size in bytes.
 func (b *Bundle) Size() int64 { return b.size }
 
+// ChartFiles returns RevisionContent.chart_files, which must not be changed.
+func (b *Bundle) ChartFiles() ([]byte, error) { return b.recordFiles() }
+
 func loadError(err error) error {
 	if problem.Is(err, problem.Limit) {
 		return err

@@ -75,6 +75,9 @@ func (a *app) connect() (*client.Client, error) {
 	}
 	config := a.config
 	if config.Server == "" {
+		if file := a.findConfig(); file != "" {
+			return nil, fmt.Errorf("%s has no key \"server\": copy the admin.yaml in the server's data directory, or set --server", file)
+		}
 		return nil, errors.New("no server is configured: point --config or FLOTILLA_CONFIG at the admin.yaml " +
 			"in the server's data directory, or copy that file to ~/.config/flotilla/config.yaml")
 	}

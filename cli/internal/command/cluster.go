@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -63,13 +62,19 @@ func (a *app) clusterList() *cobra.Command {
 		Args:              arguments(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.connected(func(ctx context.Context, c *client.Client, _ []string) error {
-			clusters, err := collect(c.ListClusters(ctx, &flotillav1.ListClustersRequest{Selector: a.selector, PageSize: largePage}), 0)
-			if err != nil {
-				return err
-			}
+			var clusters []*flotillav1.Cluster
+			var err error
 			// A default cluster in the config must not hide the others.
 			if a.typed["cluster"] {
-				clusters = slices.DeleteFunc(clusters, func(c *flotillav1.Cluster) bool { return !slices.Contains(a.clusters, c.GetName()) })
+				clusters, err = gatherClusters(ctx, a, func(ctx context.Context, c *client.Client, name string) ([]*flotillav1.Cluster, error) {
+					found, err := c.Clusters().GetCluster(ctx, &flotillav1.GetClusterRequest{Name: name})
+					return []*flotillav1.Cluster{found.GetCluster()}, err
+				})
+			} else {
+				clusters, err = collect(c.ListClusters(ctx, &flotillav1.ListClustersRequest{Selector: a.selector, PageSize: largePage}), 0)
+			}
+			if err != nil {
+				return err
 			}
 			return a.printer().Clusters(clusters)
 		}),

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/flotilla-sh/flotilla/cli/internal/view"
+	"github.com/flotilla-sh/flotilla/internal/chart"
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
@@ -38,7 +39,7 @@ func (a *app) deploy(ctx context.Context, flags *chartFlags, name, chartRef stri
 		if flags.dryRun.value == dryRunServer {
 			a.tell("%s", view.PlanText(preview))
 		}
-		return a.printDryRun(flags, preview.GetRevision(), preview.GetContent())
+		return a.printDryRun(d, preview.GetRevision(), preview.GetContent())
 	}
 
 	operation, err := a.submit(ctx, c, &flags.submitFlags, change, d.content...)
@@ -59,11 +60,21 @@ func (a *app) sections(flags *chartFlags) view.Sections {
 	return view.Sections{Values: a.debug, Manifest: a.debug || flags.isDryRun(), HideNotes: flags.hideNotes}
 }
 
-func (a *app) printDryRun(flags *chartFlags, revision *flotillav1.Revision, content *flotillav1.RevisionContent) error {
-	if flags.hideSecret {
+func (a *app) printDryRun(d *draft, revision *flotillav1.Revision, content *flotillav1.RevisionContent) error {
+	if d.flags.hideSecret {
 		view.HideSecrets(content)
 	}
-	return a.printer().Revision(revision, content, a.sections(flags))
+	if a.format != view.Table {
+		// Helm's JSON holds the chart's files, which need not come back from the server.
+		bundle, err := chart.Load(d.content[0])
+		if err != nil {
+			return err
+		}
+		if content.ChartFiles, err = bundle.ChartFiles(); err != nil {
+			return err
+		}
+	}
+	return a.printer().Revision(revision, content, a.sections(d.flags))
 }
 
 // printRevision prints the revision that an operation made or tested. Its

@@ -15,6 +15,7 @@ import (
 	"github.com/flotilla-sh/flotilla/cli/internal/view"
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
 // following says how an operation is followed.
@@ -87,6 +88,8 @@ func (a *app) submit(ctx context.Context, c *client.Client, flags *submitFlags, 
 		return c.Submit(ctx, change, options, content...)
 	})
 	switch {
+	case operation == nil && flags.offline.value == "fail" && problem.Is(err, problem.ClusterOffline):
+		return nil, fmt.Errorf("%w, or add --offline=defer to have the request wait for it", err)
 	case err != nil || client.Finished(operation):
 		return operation, err
 	case flags.detach:

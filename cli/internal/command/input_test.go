@@ -87,6 +87,7 @@ func TestBadConfigFiles(t *testing.T) {
 	for content, text := range map[string]string{
 		"sever: a:1\n":           `unknown key "sever"`,
 		"kubeconfig: here\n":     `unknown key "kubeconfig"`,
+		"":                       file + ` has no key "server"`,
 		"output: xml\n":          "config key output",
 		"server: [a:1\n":         file,
 		"cluster: {name: one}\n": "cluster must be a value or a list",

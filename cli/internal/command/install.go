@@ -134,12 +134,12 @@ func (a *app) installOffline(ctx context.Context, f *installFlags, name, chartRe
 		return err
 	}
 	release := &flotillav1.ReleaseRef{Namespace: a.namespace, Name: name}
-	out, err := a.render(ctx, d, chart.Input{Release: release, WantChartFiles: true}, nil)
+	out, err := a.render(ctx, d, chart.Input{Release: release}, nil)
 	if err != nil {
 		return err
 	}
 	now := timestamppb.Now()
-	return a.printDryRun(&f.chartFlags, &flotillav1.Revision{
+	return a.printDryRun(d, &flotillav1.Revision{
 		Release: release, Number: 1, Chart: out.Summary, Labels: f.labels, FirstDeployed: now, LastDeployed: now,
 		Status: flotillav1.Status_STATUS_PENDING_INSTALL, Description: "Dry run complete",
 	}, out.Content)

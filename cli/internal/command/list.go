@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/flotilla-sh/flotilla/cli/internal/view"
+	"github.com/flotilla-sh/flotilla/internal/helmrecord"
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
@@ -119,7 +120,7 @@ func (f *listFlags) fetch(ctx context.Context, c *client.Client, request *flotil
 	return gather(ctx, releases, func(ctx context.Context, latest *flotillav1.Revision) ([]*flotillav1.Revision, error) {
 		history, err := c.Releases().GetReleaseHistory(ctx, &flotillav1.GetReleaseHistoryRequest{Release: latest.GetRelease()})
 		return slices.DeleteFunc(history.GetRevisions(), func(r *flotillav1.Revision) bool {
-			return r.GetStatus() != flotillav1.Status_STATUS_SUPERSEDED || !selector.Matches(labels.Set(r.GetLabels()))
+			return r.GetStatus() != flotillav1.Status_STATUS_SUPERSEDED || !selector.Matches(labels.Set(helmrecord.Labels(r)))
 		}), err
 	})
 }

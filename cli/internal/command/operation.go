@@ -43,7 +43,12 @@ func (a *app) operationList() *cobra.Command {
 				if len(args) == 1 {
 					release.Name = args[0]
 				}
-				return collect(c.ListOperations(ctx, &flotillav1.ListOperationsRequest{Release: release, UnfinishedOnly: unfinished}), limit)
+				found, err := collect(c.ListOperations(ctx, &flotillav1.ListOperationsRequest{Release: release, UnfinishedOnly: unfinished}), limit)
+				if err == nil && len(found) == 0 && cluster != "" {
+					// A misspelt name must not look like a cluster at rest.
+					_, err = c.Clusters().GetCluster(ctx, &flotillav1.GetClusterRequest{Name: cluster})
+				}
+				return found, err
 			})
 			if err != nil {
 				return err

@@ -20,6 +20,7 @@ type submitFlags struct {
 	timeout time.Duration
 	detach  bool
 	key     string
+	// offline is "" for a command that can't be deferred.
 	offline choice
 	expiry  time.Duration
 }
@@ -28,6 +29,9 @@ func (f *submitFlags) add(flags *pflag.FlagSet) {
 	flags.DurationVar(&f.timeout, "timeout", defaultTimeout, "how long to wait for each hook, for readiness, and for a lost server or cluster")
 	flags.BoolVar(&f.detach, "detach", false, "print the operation's ID once it is accepted, and don't wait for it")
 	flags.StringVar(&f.key, "idempotency-key", "", "repeating a command with the same key joins its operation and starts no other")
+}
+
+func (f *submitFlags) addDeferring(flags *pflag.FlagSet) {
 	f.offline = newChoice("fail", "fail", "defer")
 	flags.Var(&f.offline, "offline", "if the cluster is offline: fail, or defer the request until it is back")
 	flags.DurationVar(&f.expiry, "offline-expiry", 24*time.Hour, "how long a deferred request waits for its cluster")
@@ -37,7 +41,7 @@ func (f *submitFlags) check() error {
 	switch {
 	case f.timeout < 0:
 		return errors.New("--timeout must not be negative")
-	case f.expiry <= 0:
+	case f.offline.value != "" && f.expiry <= 0:
 		return errors.New("--offline-expiry must be above zero")
 	default:
 		return nil
@@ -79,6 +83,7 @@ type runFlags struct {
 
 func (f *runFlags) add(flags *pflag.FlagSet) {
 	f.submitFlags.add(flags)
+	f.addDeferring(flags)
 	f.wait = newChoice("hookOnly", "watcher", "legacy", "hookOnly")
 	f.wait.addOptional(flags, "wait", "watcher", "hookOnly", "wait until the objects are ready, or after an uninstall gone: watcher (legacy is the same) or hookOnly")
 	flags.BoolVar(&f.noHooks, "no-hooks", false, "run no hooks")

@@ -44,7 +44,7 @@ and the namespace. Several releases go in order, until one fails.`,
 			}
 			switch {
 			case f.isDryRun():
-				return a.previewAll(ctx, c, &f.runFlags, changes)
+				return a.previewUninstalls(ctx, c, &f.runFlags, changes)
 			case len(changes) == 1:
 				return a.conclude(a.submit(ctx, c, &f.submitFlags, changes[0]))
 			default:
@@ -75,12 +75,15 @@ func (f *uninstallFlags) change(release *flotillav1.ReleaseRef) *flotillav1.Chan
 	}}}
 }
 
-func (a *app) previewAll(ctx context.Context, c *client.Client, flags *runFlags, changes []*flotillav1.Change) error {
+func (a *app) previewUninstalls(ctx context.Context, c *client.Client, flags *runFlags, changes []*flotillav1.Change) error {
 	var previews []*flotillav1.PreviewReleaseResponse
 	for _, change := range changes {
 		preview, err := a.preview(ctx, c, flags.preview(change))
 		if err != nil {
 			return err
+		}
+		if preview.GetRevision() == nil {
+			preview.Revision = &flotillav1.Revision{Release: change.GetUninstall().GetRelease()}
 		}
 		previews = append(previews, preview)
 	}

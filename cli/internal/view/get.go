@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/flotilla-sh/flotilla/internal/chart"
+	"github.com/flotilla-sh/flotilla/internal/helmrecord"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/values"
 )
@@ -114,7 +115,7 @@ func (p *Printer) Metadata(s Stored) error {
 	c := r.Chart.Metadata
 	m := metadata{
 		Name: r.Name, Chart: c.Name, Version: c.Version, AppVersion: c.AppVersion,
-		Annotations: c.Annotations, Labels: r.Labels, Dependencies: c.Dependencies,
+		Annotations: c.Annotations, Labels: helmrecord.Labels(s.GetRevision()), Dependencies: c.Dependencies,
 		Namespace: r.Namespace, Revision: r.Version, Status: r.Info.Status.String(),
 		DeployedAt: r.Info.LastDeployed.Format(time.RFC3339), ApplyMethod: r.ApplyMethod, Cluster: r.Cluster,
 	}

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"fmt"
 	"strings"
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
@@ -45,10 +46,11 @@ func (p *Printer) Plans(previews ...*flotillav1.PreviewReleaseResponse) error {
 func PlanText(preview *flotillav1.PreviewReleaseResponse) string {
 	var w page
 	plan := planOf(preview)
-	w.line("Dry run: the %s of release %q on cluster %s would do this, and nothing was changed.", plan.Verb, plan.Name, plan.Cluster)
-	if len(plan.Steps) > 0 {
-		w.line("STEPS:")
+	subject := fmt.Sprintf("Dry run: the %s of release %q on cluster %s", plan.Verb, plan.Name, plan.Cluster)
+	if len(plan.Steps) == 0 {
+		return Clean(subject + " would do nothing in the cluster.")
 	}
+	w.line("%s would do this, and nothing was changed.\nSTEPS:", subject)
 	for _, step := range plan.Steps {
 		w.line("  %s", step)
 	}

@@ -49,6 +49,10 @@ func (p *Printer) release(revision *flotillav1.Revision, content *flotillav1.Rev
 	}
 	for _, run := range revision.GetHookRuns() {
 		if i := int(run.GetIndex()); i >= 0 && i < len(r.Hooks) {
+			if len(r.Hooks[i].DeletePolicies) == 0 {
+				// Helm spells out the default once a hook has run.
+				r.Hooks[i].DeletePolicies = []helmrelease.HookDeletePolicy{helmrelease.HookBeforeHookCreation}
+			}
 			r.Hooks[i].LastRun = helmrelease.HookExecution{
 				StartedAt:   p.time(run.GetStarted()),
 				CompletedAt: p.time(run.GetCompleted()),

@@ -3,28 +3,15 @@ package release
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/flotilla-sh/flotilla/internal/helmrecord"
-	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
 // reservedLabels are those that Helm sets on its records.
 var reservedLabels = []string{"name", "owner", "status", "version", "createdAt", "modifiedAt"}
-
-// helmLabels returns Helm's own labels of a revision, which selectors also see.
-func helmLabels(r *flotillav1.Revision) map[string]string {
-	return map[string]string{
-		"name":    r.GetRelease().GetName(),
-		"owner":   "helm",
-		"status":  helmrecord.StatusName(r.GetStatus()),
-		"version": strconv.Itoa(int(r.GetNumber())),
-	}
-}
 
 // CheckLabels refuses labels that Helm's record could not carry.
 func CheckLabels(labels map[string]string) error {

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/flotilla-sh/flotilla/internal/helmrecord"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
@@ -64,6 +65,6 @@ func matcher(req *flotillav1.ListReleasesRequest) (func(*flotillav1.Revision) bo
 	return func(r *flotillav1.Revision) bool {
 		return (len(req.GetStatuses()) == 0 || slices.Contains(req.GetStatuses(), r.GetStatus())) &&
 			filter.MatchString(r.GetRelease().GetName()) &&
-			(selector.Empty() || selector.Matches(labels.Merge(r.GetLabels(), helmLabels(r))))
+			(selector.Empty() || selector.Matches(labels.Set(helmrecord.Labels(r))))
 	}, nil
 }
