@@ -16,7 +16,6 @@ import (
 
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
-	"github.com/flotilla-sh/flotilla/pkg/manifest"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -38,7 +37,7 @@ func execute(ctx context.Context, c *helmchart.Chart, scope common.Values, in In
 		e.CustomTemplateFuncs = template.FuncMap{
 			"lookup": func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 				var found map[string]any
-				found, lookupErr = find(ctx, lookup, &modulev1.LookupRequest{
+				found, lookupErr = lookup.find(ctx, &modulev1.LookupRequest{
 					Release: in.Release, ApiVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name,
 				})
 				return found, lookupErr
@@ -57,21 +56,6 @@ func execute(ctx context.Context, c *helmchart.Chart, scope common.Values, in In
 	maps.DeleteFunc(files, func(_, text string) bool { return strings.TrimSpace(text) == "" })
 	// trunc can cut a character in two, which Helm lets pass in notes.
 	return &flotillav1.RenderedFiles{Files: files, Notes: string([]rune(notes))}, nil
-}
-
-func find(ctx context.Context, lookup Lookup, request *modulev1.LookupRequest) (map[string]any, error) {
-	result, err := lookup(ctx, request)
-	if err != nil {
-		return nil, fmt.Errorf("lookup %q %q %q %q: %w", request.GetApiVersion(), request.GetKind(), request.GetNamespace(), request.GetName(), err)
-	}
-	if len(result.GetJson()) == 0 {
-		return map[string]any{}, nil
-	}
-	object, err := manifest.Decode(result.GetJson())
-	if err != nil {
-		return nil, err
-	}
-	return object.Object, nil
 }
 
 // takeNotes removes all notes from files and returns those to show. Helm joins

@@ -36,7 +36,7 @@ type Input struct {
 	// KubeVersion replaces their version, and APIVersions adds to their APIs.
 	KubeVersion string
 	APIVersions []string
-	// WithCRDAPIs also adds the APIs that crds/ defines.
+	// WithCRDAPIs also adds the APIs that crds/ defines, and shows them to lookup.
 	WithCRDAPIs bool
 	// SkipCRDs leaves crds/ unparsed, and so Output.CRDs and CRDKinds empty.
 	// That saves most of the time of a first render of a chart with large CRDs.
@@ -75,9 +75,6 @@ type File struct {
 	Data []byte
 }
 
-// Lookup answers the template function "lookup". A nil Lookup finds nothing.
-type Lookup func(context.Context, *modulev1.LookupRequest) (*modulev1.LookupResult, error)
-
 // Render renders the chart. A fault of the chart has the reason problem.Chart,
 // and an error from lookup keeps its own. Helm's remarks on values go to the
 // default logger: see LogHandler.
@@ -112,6 +109,9 @@ func (b *Bundle) Render(ctx context.Context, in Input, lookup Lookup) (*Output, 
 		scope, err := b.scope(out, c, user, in)
 		if err != nil {
 			return nil, err
+		}
+		if lookup != nil && in.WithCRDAPIs {
+			lookup = lookup.afterCRDs(out, in.Capabilities.GetApiVersions())
 		}
 		if files, err = execute(ctx, c, scope, in, lookup); err != nil {
 			return nil, err

@@ -70,7 +70,28 @@ func TestLookup(t *testing.T) {
 
 	denied = problem.New(problem.ClusterOffline, "edge has gone")
 	_, err = bundle.Render(t.Context(), install(""), lookup)
-	wantProblem(t, err, problem.ClusterOffline, "sample/templates/NOTES.txt:2", `"other"`, "edge has gone")
+	wantProblem(t, err, problem.ClusterOffline, "sample/templates/NOTES.txt:2", "edge has gone")
+}
+
+func TestLookupsSeeTheChartsCRDs(t *testing.T) {
+	content := printing(`{{ (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "widgets.example.com").spec.group }}
+		{{- lookup "example.com/v1" "Widget" "" "a" }} {{ (lookup "example.com/v1" "Widget" "" "").items }}`)
+	content["crds/widgets.yaml"] = widgets
+	bundle, err := chart.Load(charttest.Chart(t, content))
+	check(t, err)
+	lookup := func(_ context.Context, r *modulev1.LookupRequest) (*modulev1.LookupResult, error) {
+		if r.GetKind() == "Widget" {
+			return &modulev1.LookupResult{Json: []byte(`{"items": ["live"]}`)}, nil
+		}
+		return &modulev1.LookupResult{}, nil
+	}
+	for served, want := range map[string]string{"v1": "example.commap[] []", "example.com/v1/Widget": "example.commap[items:[live]] [live]"} {
+		in := install("")
+		in.WithCRDAPIs, in.Capabilities = true, &modulev1.Capabilities{ApiVersions: []string{served}}
+		out, err := bundle.Render(t.Context(), in, lookup)
+		check(t, err)
+		wantText(t, out.Content.GetNotes(), want)
+	}
 }
 
 func TestNotes(t *testing.T) {
