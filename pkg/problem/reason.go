@@ -30,6 +30,8 @@ const (
 	Cancelled        = flotillav1.Reason_REASON_CANCELLED
 	Superseded       = flotillav1.Reason_REASON_SUPERSEDED
 	Expired          = flotillav1.Reason_REASON_EXPIRED
+	Stale            = flotillav1.Reason_REASON_STALE
+	Suspended        = flotillav1.Reason_REASON_SUSPENDED
 )
 
 func codeOf(reason flotillav1.Reason) codes.Code {

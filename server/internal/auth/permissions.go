@@ -63,6 +63,18 @@ func permissions() map[string]permission {
 		flotillav1.ReleaseService_AdoptRelease_FullMethodName:      deployer,
 		flotillav1.ReleaseService_EjectRelease_FullMethodName:      deployer,
 
+		flotillav1.PlanService_CreatePlan_FullMethodName: deployer,
+		flotillav1.PlanService_GetPlan_FullMethodName:    deployer,
+
+		flotillav1.RolloutService_ListRollouts_FullMethodName:   viewer,
+		flotillav1.RolloutService_GetRollout_FullMethodName:     viewer,
+		flotillav1.RolloutService_WatchRollout_FullMethodName:   viewer,
+		flotillav1.RolloutService_ApplyPlan_FullMethodName:      deployer,
+		flotillav1.RolloutService_ApproveRollout_FullMethodName: deployer,
+		flotillav1.RolloutService_PauseRollout_FullMethodName:   deployer,
+		flotillav1.RolloutService_ResumeRollout_FullMethodName:  deployer,
+		flotillav1.RolloutService_UndoRollout_FullMethodName:    deployer,
+
 		healthv1.Health_Check_FullMethodName:                                   viewer,
 		healthv1.Health_List_FullMethodName:                                    viewer,
 		healthv1.Health_Watch_FullMethodName:                                   viewer,

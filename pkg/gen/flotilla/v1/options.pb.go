@@ -554,7 +554,9 @@ type RecordOptions struct {
 	// How many revisions to keep, 0 for all. The default is the server's.
 	HistoryMax *int32 `protobuf:"varint,3,opt,name=history_max,json=historyMax,proto3,oneof" json:"history_max,omitempty"`
 	// Keep no record in Helm's format in the cluster.
-	NoHelmRecord  bool `protobuf:"varint,4,opt,name=no_helm_record,json=noHelmRecord,proto3" json:"no_helm_record,omitempty"`
+	NoHelmRecord bool `protobuf:"varint,4,opt,name=no_helm_record,json=noHelmRecord,proto3" json:"no_helm_record,omitempty"`
+	// The default is the previous revision's.
+	Drift         *DriftPolicy `protobuf:"bytes,5,opt,name=drift,proto3" json:"drift,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -615,6 +617,13 @@ func (x *RecordOptions) GetNoHelmRecord() bool {
 		return x.NoHelmRecord
 	}
 	return false
+}
+
+func (x *RecordOptions) GetDrift() *DriftPolicy {
+	if x != nil {
+		return x.Drift
+	}
+	return nil
 }
 
 // SubmitOptions control how a request is accepted.
@@ -678,7 +687,7 @@ var File_flotilla_v1_options_proto protoreflect.FileDescriptor
 
 const file_flotilla_v1_options_proto_rawDesc = "" +
 	"\n" +
-	"\x19flotilla/v1/options.proto\x12\vflotilla.v1\x1a\x1egoogle/protobuf/duration.proto\"\xe6\x01\n" +
+	"\x19flotilla/v1/options.proto\x12\vflotilla.v1\x1a\x16flotilla/v1/diff.proto\x1a\x1egoogle/protobuf/duration.proto\"\xe6\x01\n" +
 	"\n" +
 	"ChartInput\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x16\n" +
@@ -709,13 +718,14 @@ const file_flotilla_v1_options_proto_rawDesc = "" +
 	"\atimeout\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x12\n" +
 	"\x04wait\x18\x02 \x01(\bR\x04wait\x12\"\n" +
 	"\rwait_for_jobs\x18\x03 \x01(\bR\vwaitForJobs\x12\x19\n" +
-	"\bno_hooks\x18\x04 \x01(\bR\anoHooks\"\x88\x02\n" +
+	"\bno_hooks\x18\x04 \x01(\bR\anoHooks\"\xb8\x02\n" +
 	"\rRecordOptions\x12 \n" +
 	"\vdescription\x18\x01 \x01(\tR\vdescription\x12>\n" +
 	"\x06labels\x18\x02 \x03(\v2&.flotilla.v1.RecordOptions.LabelsEntryR\x06labels\x12$\n" +
 	"\vhistory_max\x18\x03 \x01(\x05H\x00R\n" +
 	"historyMax\x88\x01\x01\x12$\n" +
-	"\x0eno_helm_record\x18\x04 \x01(\bR\fnoHelmRecord\x1a9\n" +
+	"\x0eno_helm_record\x18\x04 \x01(\bR\fnoHelmRecord\x12.\n" +
+	"\x05drift\x18\x05 \x01(\v2\x18.flotilla.v1.DriftPolicyR\x05drift\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
@@ -766,18 +776,20 @@ var file_flotilla_v1_options_proto_goTypes = []any{
 	nil,                         // 10: flotilla.v1.RenderedFiles.FilesEntry
 	nil,                         // 11: flotilla.v1.RecordOptions.LabelsEntry
 	(*durationpb.Duration)(nil), // 12: google.protobuf.Duration
+	(*DriftPolicy)(nil),         // 13: flotilla.v1.DriftPolicy
 }
 var file_flotilla_v1_options_proto_depIdxs = []int32{
 	4,  // 0: flotilla.v1.ChartInput.post_rendered:type_name -> flotilla.v1.PostRendered
 	10, // 1: flotilla.v1.RenderedFiles.files:type_name -> flotilla.v1.RenderedFiles.FilesEntry
 	12, // 2: flotilla.v1.RunOptions.timeout:type_name -> google.protobuf.Duration
 	11, // 3: flotilla.v1.RecordOptions.labels:type_name -> flotilla.v1.RecordOptions.LabelsEntry
-	12, // 4: flotilla.v1.SubmitOptions.defer_for:type_name -> google.protobuf.Duration
-	5,  // [5:5] is the sub-list for method output_type
-	5,  // [5:5] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	13, // 4: flotilla.v1.RecordOptions.drift:type_name -> flotilla.v1.DriftPolicy
+	12, // 5: flotilla.v1.SubmitOptions.defer_for:type_name -> google.protobuf.Duration
+	6,  // [6:6] is the sub-list for method output_type
+	6,  // [6:6] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_v1_options_proto_init() }
@@ -785,6 +797,7 @@ func file_flotilla_v1_options_proto_init() {
 	if File_flotilla_v1_options_proto != nil {
 		return
 	}
+	file_flotilla_v1_diff_proto_init()
 	file_flotilla_v1_options_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -64,6 +64,10 @@ const (
 	Reason_REASON_SUPERSEDED Reason = 21
 	// The cluster stayed offline for longer than the request could wait.
 	Reason_REASON_EXPIRED Reason = 22
+	// What a plan was made from has changed, or the plan has expired.
+	Reason_REASON_STALE Reason = 23
+	// The release is suspended.
+	Reason_REASON_SUSPENDED Reason = 24
 )
 
 // Enum value maps for Reason.
@@ -92,6 +96,8 @@ var (
 		20: "REASON_CANCELLED",
 		21: "REASON_SUPERSEDED",
 		22: "REASON_EXPIRED",
+		23: "REASON_STALE",
+		24: "REASON_SUSPENDED",
 	}
 	Reason_value = map[string]int32{
 		"REASON_UNSPECIFIED":       0,
@@ -117,6 +123,8 @@ var (
 		"REASON_CANCELLED":         20,
 		"REASON_SUPERSEDED":        21,
 		"REASON_EXPIRED":           22,
+		"REASON_STALE":             23,
+		"REASON_SUSPENDED":         24,
 	}
 )
 
@@ -209,7 +217,7 @@ const file_flotilla_v1_problem_proto_rawDesc = "" +
 	"\x19flotilla/v1/problem.proto\x12\vflotilla.v1\"P\n" +
 	"\aProblem\x12+\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x13.flotilla.v1.ReasonR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\x9f\x04\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\xc7\x04\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eREASON_INVALID\x10\x01\x12\x14\n" +
@@ -234,7 +242,9 @@ const file_flotilla_v1_problem_proto_rawDesc = "" +
 	"\x0fREASON_CONFLICT\x10\x13\x12\x14\n" +
 	"\x10REASON_CANCELLED\x10\x14\x12\x15\n" +
 	"\x11REASON_SUPERSEDED\x10\x15\x12\x12\n" +
-	"\x0eREASON_EXPIRED\x10\x16B@Z>github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1;flotillav1b\x06proto3"
+	"\x0eREASON_EXPIRED\x10\x16\x12\x10\n" +
+	"\fREASON_STALE\x10\x17\x12\x14\n" +
+	"\x10REASON_SUSPENDED\x10\x18B@Z>github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1;flotillav1b\x06proto3"
 
 var (
 	file_flotilla_v1_problem_proto_rawDescOnce sync.Once

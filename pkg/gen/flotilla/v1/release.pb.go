@@ -224,7 +224,8 @@ type Revision struct {
 	// Empty for a revision that Helm made.
 	OperationId string `protobuf:"bytes,11,opt,name=operation_id,json=operationId,proto3" json:"operation_id,omitempty"`
 	// The last run of each hook that has run.
-	HookRuns      []*HookRun `protobuf:"bytes,12,rep,name=hook_runs,json=hookRuns,proto3" json:"hook_runs,omitempty"`
+	HookRuns      []*HookRun   `protobuf:"bytes,12,rep,name=hook_runs,json=hookRuns,proto3" json:"hook_runs,omitempty"`
+	Drift         *DriftPolicy `protobuf:"bytes,13,opt,name=drift,proto3" json:"drift,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -343,6 +344,74 @@ func (x *Revision) GetHookRuns() []*HookRun {
 	return nil
 }
 
+func (x *Revision) GetDrift() *DriftPolicy {
+	if x != nil {
+		return x.Drift
+	}
+	return nil
+}
+
+// Suspension holds a release as it is.
+type Suspension struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Actor         string                 `protobuf:"bytes,1,opt,name=actor,proto3" json:"actor,omitempty"`
+	Since         *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=since,proto3" json:"since,omitempty"`
+	Reason        string                 `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Suspension) Reset() {
+	*x = Suspension{}
+	mi := &file_flotilla_v1_release_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Suspension) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Suspension) ProtoMessage() {}
+
+func (x *Suspension) ProtoReflect() protoreflect.Message {
+	mi := &file_flotilla_v1_release_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Suspension.ProtoReflect.Descriptor instead.
+func (*Suspension) Descriptor() ([]byte, []int) {
+	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Suspension) GetActor() string {
+	if x != nil {
+		return x.Actor
+	}
+	return ""
+}
+
+func (x *Suspension) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *Suspension) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // ChartSummary is what lists show of a chart.
 type ChartSummary struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -357,7 +426,7 @@ type ChartSummary struct {
 
 func (x *ChartSummary) Reset() {
 	*x = ChartSummary{}
-	mi := &file_flotilla_v1_release_proto_msgTypes[2]
+	mi := &file_flotilla_v1_release_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -369,7 +438,7 @@ func (x *ChartSummary) String() string {
 func (*ChartSummary) ProtoMessage() {}
 
 func (x *ChartSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_release_proto_msgTypes[2]
+	mi := &file_flotilla_v1_release_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -382,7 +451,7 @@ func (x *ChartSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChartSummary.ProtoReflect.Descriptor instead.
 func (*ChartSummary) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{2}
+	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ChartSummary) GetName() string {
@@ -436,7 +505,7 @@ type RevisionContent struct {
 
 func (x *RevisionContent) Reset() {
 	*x = RevisionContent{}
-	mi := &file_flotilla_v1_release_proto_msgTypes[3]
+	mi := &file_flotilla_v1_release_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -448,7 +517,7 @@ func (x *RevisionContent) String() string {
 func (*RevisionContent) ProtoMessage() {}
 
 func (x *RevisionContent) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_release_proto_msgTypes[3]
+	mi := &file_flotilla_v1_release_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -461,7 +530,7 @@ func (x *RevisionContent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevisionContent.ProtoReflect.Descriptor instead.
 func (*RevisionContent) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{3}
+	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RevisionContent) GetManifest() string {
@@ -539,7 +608,7 @@ type Hook struct {
 
 func (x *Hook) Reset() {
 	*x = Hook{}
-	mi := &file_flotilla_v1_release_proto_msgTypes[4]
+	mi := &file_flotilla_v1_release_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -551,7 +620,7 @@ func (x *Hook) String() string {
 func (*Hook) ProtoMessage() {}
 
 func (x *Hook) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_release_proto_msgTypes[4]
+	mi := &file_flotilla_v1_release_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -564,7 +633,7 @@ func (x *Hook) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hook.ProtoReflect.Descriptor instead.
 func (*Hook) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{4}
+	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Hook) GetName() string {
@@ -640,7 +709,7 @@ type HookRun struct {
 
 func (x *HookRun) Reset() {
 	*x = HookRun{}
-	mi := &file_flotilla_v1_release_proto_msgTypes[5]
+	mi := &file_flotilla_v1_release_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -652,7 +721,7 @@ func (x *HookRun) String() string {
 func (*HookRun) ProtoMessage() {}
 
 func (x *HookRun) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_release_proto_msgTypes[5]
+	mi := &file_flotilla_v1_release_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -665,7 +734,7 @@ func (x *HookRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HookRun.ProtoReflect.Descriptor instead.
 func (*HookRun) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{5}
+	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *HookRun) GetIndex() int32 {
@@ -721,12 +790,12 @@ var File_flotilla_v1_release_proto protoreflect.FileDescriptor
 
 const file_flotilla_v1_release_proto_rawDesc = "" +
 	"\n" +
-	"\x19flotilla/v1/release.proto\x12\vflotilla.v1\x1a\x18flotilla/v1/object.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"X\n" +
+	"\x19flotilla/v1/release.proto\x12\vflotilla.v1\x1a\x16flotilla/v1/diff.proto\x1a\x18flotilla/v1/object.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"X\n" +
 	"\n" +
 	"ReleaseRef\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"\x88\x05\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"\xb8\x05\n" +
 	"\bRevision\x121\n" +
 	"\arelease\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\arelease\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x05R\x06number\x12+\n" +
@@ -740,10 +809,16 @@ const file_flotilla_v1_release_proto_rawDesc = "" +
 	"\x11rollback_revision\x18\n" +
 	" \x01(\x05R\x10rollbackRevision\x12!\n" +
 	"\foperation_id\x18\v \x01(\tR\voperationId\x121\n" +
-	"\thook_runs\x18\f \x03(\v2\x14.flotilla.v1.HookRunR\bhookRuns\x1a9\n" +
+	"\thook_runs\x18\f \x03(\v2\x14.flotilla.v1.HookRunR\bhookRuns\x12.\n" +
+	"\x05drift\x18\r \x01(\v2\x18.flotilla.v1.DriftPolicyR\x05drift\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"z\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"l\n" +
+	"\n" +
+	"Suspension\x12\x14\n" +
+	"\x05actor\x18\x01 \x01(\tR\x05actor\x120\n" +
+	"\x05since\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"z\n" +
 	"\fChartSummary\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x1f\n" +
@@ -807,39 +882,43 @@ func file_flotilla_v1_release_proto_rawDescGZIP() []byte {
 }
 
 var file_flotilla_v1_release_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_flotilla_v1_release_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_flotilla_v1_release_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_flotilla_v1_release_proto_goTypes = []any{
 	(Status)(0),                   // 0: flotilla.v1.Status
 	(HookPhase)(0),                // 1: flotilla.v1.HookPhase
 	(*ReleaseRef)(nil),            // 2: flotilla.v1.ReleaseRef
 	(*Revision)(nil),              // 3: flotilla.v1.Revision
-	(*ChartSummary)(nil),          // 4: flotilla.v1.ChartSummary
-	(*RevisionContent)(nil),       // 5: flotilla.v1.RevisionContent
-	(*Hook)(nil),                  // 6: flotilla.v1.Hook
-	(*HookRun)(nil),               // 7: flotilla.v1.HookRun
-	nil,                           // 8: flotilla.v1.Revision.LabelsEntry
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
-	(*ObjectRef)(nil),             // 10: flotilla.v1.ObjectRef
+	(*Suspension)(nil),            // 4: flotilla.v1.Suspension
+	(*ChartSummary)(nil),          // 5: flotilla.v1.ChartSummary
+	(*RevisionContent)(nil),       // 6: flotilla.v1.RevisionContent
+	(*Hook)(nil),                  // 7: flotilla.v1.Hook
+	(*HookRun)(nil),               // 8: flotilla.v1.HookRun
+	nil,                           // 9: flotilla.v1.Revision.LabelsEntry
+	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
+	(*DriftPolicy)(nil),           // 11: flotilla.v1.DriftPolicy
+	(*ObjectRef)(nil),             // 12: flotilla.v1.ObjectRef
 }
 var file_flotilla_v1_release_proto_depIdxs = []int32{
 	2,  // 0: flotilla.v1.Revision.release:type_name -> flotilla.v1.ReleaseRef
 	0,  // 1: flotilla.v1.Revision.status:type_name -> flotilla.v1.Status
-	4,  // 2: flotilla.v1.Revision.chart:type_name -> flotilla.v1.ChartSummary
-	9,  // 3: flotilla.v1.Revision.first_deployed:type_name -> google.protobuf.Timestamp
-	9,  // 4: flotilla.v1.Revision.last_deployed:type_name -> google.protobuf.Timestamp
-	9,  // 5: flotilla.v1.Revision.deleted:type_name -> google.protobuf.Timestamp
-	8,  // 6: flotilla.v1.Revision.labels:type_name -> flotilla.v1.Revision.LabelsEntry
-	7,  // 7: flotilla.v1.Revision.hook_runs:type_name -> flotilla.v1.HookRun
-	6,  // 8: flotilla.v1.RevisionContent.hooks:type_name -> flotilla.v1.Hook
-	10, // 9: flotilla.v1.RevisionContent.crds:type_name -> flotilla.v1.ObjectRef
-	1,  // 10: flotilla.v1.HookRun.phase:type_name -> flotilla.v1.HookPhase
-	9,  // 11: flotilla.v1.HookRun.started:type_name -> google.protobuf.Timestamp
-	9,  // 12: flotilla.v1.HookRun.completed:type_name -> google.protobuf.Timestamp
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	5,  // 2: flotilla.v1.Revision.chart:type_name -> flotilla.v1.ChartSummary
+	10, // 3: flotilla.v1.Revision.first_deployed:type_name -> google.protobuf.Timestamp
+	10, // 4: flotilla.v1.Revision.last_deployed:type_name -> google.protobuf.Timestamp
+	10, // 5: flotilla.v1.Revision.deleted:type_name -> google.protobuf.Timestamp
+	9,  // 6: flotilla.v1.Revision.labels:type_name -> flotilla.v1.Revision.LabelsEntry
+	8,  // 7: flotilla.v1.Revision.hook_runs:type_name -> flotilla.v1.HookRun
+	11, // 8: flotilla.v1.Revision.drift:type_name -> flotilla.v1.DriftPolicy
+	10, // 9: flotilla.v1.Suspension.since:type_name -> google.protobuf.Timestamp
+	7,  // 10: flotilla.v1.RevisionContent.hooks:type_name -> flotilla.v1.Hook
+	12, // 11: flotilla.v1.RevisionContent.crds:type_name -> flotilla.v1.ObjectRef
+	1,  // 12: flotilla.v1.HookRun.phase:type_name -> flotilla.v1.HookPhase
+	10, // 13: flotilla.v1.HookRun.started:type_name -> google.protobuf.Timestamp
+	10, // 14: flotilla.v1.HookRun.completed:type_name -> google.protobuf.Timestamp
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_v1_release_proto_init() }
@@ -847,6 +926,7 @@ func file_flotilla_v1_release_proto_init() {
 	if File_flotilla_v1_release_proto != nil {
 		return
 	}
+	file_flotilla_v1_diff_proto_init()
 	file_flotilla_v1_object_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -854,7 +934,7 @@ func file_flotilla_v1_release_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_flotilla_v1_release_proto_rawDesc), len(file_flotilla_v1_release_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -102,7 +102,9 @@ type Command struct {
 	// Unset if Helm's records are to be neither checked nor changed.
 	Helm *HelmRecords `protobuf:"bytes,11,opt,name=helm,proto3" json:"helm,omitempty"`
 	// The Inspection.disturbances that the plan accounts for.
-	Disturbances  uint64 `protobuf:"varint,12,opt,name=disturbances,proto3" json:"disturbances,omitempty"`
+	Disturbances uint64 `protobuf:"varint,12,opt,name=disturbances,proto3" json:"disturbances,omitempty"`
+	// For a dry run only: also compare the plan's objects with the live ones.
+	Compare       *Compare `protobuf:"bytes,13,opt,name=compare,proto3" json:"compare,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -221,6 +223,189 @@ func (x *Command) GetDisturbances() uint64 {
 	return 0
 }
 
+func (x *Command) GetCompare() *Compare {
+	if x != nil {
+		return x.Compare
+	}
+	return nil
+}
+
+// Compare asks a dry run for Result.basis and Result.diffs.
+type Compare struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Give only the basis, which takes no more than reading the objects.
+	BasisOnly bool `protobuf:"varint,1,opt,name=basis_only,json=basisOnly,proto3" json:"basis_only,omitempty"`
+	// These are left out of the diffs.
+	Ignore []*v1.IgnoreRule `protobuf:"bytes,2,rep,name=ignore,proto3" json:"ignore,omitempty"`
+	// What earlier work will have created. An object in a namespace that is
+	// missing, or of a kind that is not served, is then taken to be created.
+	PromisedNamespaces []string `protobuf:"bytes,3,rep,name=promised_namespaces,json=promisedNamespaces,proto3" json:"promised_namespaces,omitempty"`
+	// As "KIND.GROUP".
+	PromisedKinds []string `protobuf:"bytes,4,rep,name=promised_kinds,json=promisedKinds,proto3" json:"promised_kinds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Compare) Reset() {
+	*x = Compare{}
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Compare) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Compare) ProtoMessage() {}
+
+func (x *Compare) ProtoReflect() protoreflect.Message {
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Compare.ProtoReflect.Descriptor instead.
+func (*Compare) Descriptor() ([]byte, []int) {
+	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Compare) GetBasisOnly() bool {
+	if x != nil {
+		return x.BasisOnly
+	}
+	return false
+}
+
+func (x *Compare) GetIgnore() []*v1.IgnoreRule {
+	if x != nil {
+		return x.Ignore
+	}
+	return nil
+}
+
+func (x *Compare) GetPromisedNamespaces() []string {
+	if x != nil {
+		return x.PromisedNamespaces
+	}
+	return nil
+}
+
+func (x *Compare) GetPromisedKinds() []string {
+	if x != nil {
+		return x.PromisedKinds
+	}
+	return nil
+}
+
+// Basis is the live state that a diff starts from.
+type Basis struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Entries       []*BasisEntry          `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Basis) Reset() {
+	*x = Basis{}
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Basis) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Basis) ProtoMessage() {}
+
+func (x *Basis) ProtoReflect() protoreflect.Message {
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Basis.ProtoReflect.Descriptor instead.
+func (*Basis) Descriptor() ([]byte, []int) {
+	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Basis) GetEntries() []*BasisEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+// BasisEntry stands for one named object that a plan applies or prunes.
+type BasisEntry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Ref   *v1.ObjectRef          `protobuf:"bytes,1,opt,name=ref,proto3" json:"ref,omitempty"`
+	// Empty if the object is absent. For one that is applied it changes just when
+	// a field that the plan's object declares does: not with its status, defaults,
+	// an injected CA bundle or an autoscaled replica count. For one that is pruned
+	// it changes with whether it would be kept.
+	Digest        string `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BasisEntry) Reset() {
+	*x = BasisEntry{}
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BasisEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BasisEntry) ProtoMessage() {}
+
+func (x *BasisEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BasisEntry.ProtoReflect.Descriptor instead.
+func (*BasisEntry) Descriptor() ([]byte, []int) {
+	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *BasisEntry) GetRef() *v1.ObjectRef {
+	if x != nil {
+		return x.Ref
+	}
+	return nil
+}
+
+func (x *BasisEntry) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
 // HelmRecords says how a command leaves Helm's records of the release.
 type HelmRecords struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -249,7 +434,7 @@ type HelmRecords struct {
 
 func (x *HelmRecords) Reset() {
 	*x = HelmRecords{}
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[2]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -261,7 +446,7 @@ func (x *HelmRecords) String() string {
 func (*HelmRecords) ProtoMessage() {}
 
 func (x *HelmRecords) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[2]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -274,7 +459,7 @@ func (x *HelmRecords) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HelmRecords.ProtoReflect.Descriptor instead.
 func (*HelmRecords) Descriptor() ([]byte, []int) {
-	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{2}
+	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *HelmRecords) GetExpectNewest() int32 {
@@ -333,7 +518,7 @@ type HelmRecord struct {
 
 func (x *HelmRecord) Reset() {
 	*x = HelmRecord{}
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[3]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -345,7 +530,7 @@ func (x *HelmRecord) String() string {
 func (*HelmRecord) ProtoMessage() {}
 
 func (x *HelmRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[3]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -358,7 +543,7 @@ func (x *HelmRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HelmRecord.ProtoReflect.Descriptor instead.
 func (*HelmRecord) Descriptor() ([]byte, []int) {
-	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{3}
+	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *HelmRecord) GetHead() []*Content {
@@ -401,14 +586,19 @@ type Result struct {
 	// Whether the command removed all of Helm's records.
 	HelmRecordsRemoved bool `protobuf:"varint,9,opt,name=helm_records_removed,json=helmRecordsRemoved,proto3" json:"helm_records_removed,omitempty"`
 	// Set if Helm made a revision meanwhile, so the command's number is taken.
-	Overtaken     bool `protobuf:"varint,10,opt,name=overtaken,proto3" json:"overtaken,omitempty"`
+	Overtaken bool `protobuf:"varint,10,opt,name=overtaken,proto3" json:"overtaken,omitempty"`
+	// Set by a dry run that compares. The diffs are by server-side dry run, and
+	// cover crds/, a namespace to be created, restarts and prunes, in the plan's
+	// order. An object that would not change has none.
+	Diffs         []*v1.ObjectDiff `protobuf:"bytes,11,rep,name=diffs,proto3" json:"diffs,omitempty"`
+	Basis         *Basis           `protobuf:"bytes,12,opt,name=basis,proto3" json:"basis,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[4]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -420,7 +610,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[4]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -433,7 +623,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{4}
+	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Result) GetProblem() *v1.Problem {
@@ -506,14 +696,28 @@ func (x *Result) GetOvertaken() bool {
 	return false
 }
 
+func (x *Result) GetDiffs() []*v1.ObjectDiff {
+	if x != nil {
+		return x.Diffs
+	}
+	return nil
+}
+
+func (x *Result) GetBasis() *Basis {
+	if x != nil {
+		return x.Basis
+	}
+	return nil
+}
+
 var File_flotilla_module_v1_command_proto protoreflect.FileDescriptor
 
 const file_flotilla_module_v1_command_proto_rawDesc = "" +
 	"\n" +
-	" flotilla/module/v1/command.proto\x12\x12flotilla.module.v1\x1a\x1dflotilla/module/v1/plan.proto\x1a\x18flotilla/v1/object.proto\x1a\x19flotilla/v1/options.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1egoogle/protobuf/duration.proto\"7\n" +
+	" flotilla/module/v1/command.proto\x12\x12flotilla.module.v1\x1a\x1dflotilla/module/v1/plan.proto\x1a\x16flotilla/v1/diff.proto\x1a\x18flotilla/v1/object.proto\x1a\x19flotilla/v1/options.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1egoogle/protobuf/duration.proto\"7\n" +
 	"\x05Fence\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x18\n" +
-	"\acounter\x18\x02 \x01(\x04R\acounter\"\x99\x04\n" +
+	"\acounter\x18\x02 \x01(\x04R\acounter\"\xd0\x04\n" +
 	"\aCommand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12!\n" +
 	"\foperation_id\x18\x02 \x01(\tR\voperationId\x121\n" +
@@ -527,7 +731,20 @@ const file_flotilla_module_v1_command_proto_rawDesc = "" +
 	"\brevision\x18\n" +
 	" \x01(\v2\x15.flotilla.v1.RevisionR\brevision\x123\n" +
 	"\x04helm\x18\v \x01(\v2\x1f.flotilla.module.v1.HelmRecordsR\x04helm\x12\"\n" +
-	"\fdisturbances\x18\f \x01(\x04R\fdisturbances\"\xdc\x01\n" +
+	"\fdisturbances\x18\f \x01(\x04R\fdisturbances\x125\n" +
+	"\acompare\x18\r \x01(\v2\x1b.flotilla.module.v1.CompareR\acompare\"\xb1\x01\n" +
+	"\aCompare\x12\x1d\n" +
+	"\n" +
+	"basis_only\x18\x01 \x01(\bR\tbasisOnly\x12/\n" +
+	"\x06ignore\x18\x02 \x03(\v2\x17.flotilla.v1.IgnoreRuleR\x06ignore\x12/\n" +
+	"\x13promised_namespaces\x18\x03 \x03(\tR\x12promisedNamespaces\x12%\n" +
+	"\x0epromised_kinds\x18\x04 \x03(\tR\rpromisedKinds\"A\n" +
+	"\x05Basis\x128\n" +
+	"\aentries\x18\x01 \x03(\v2\x1e.flotilla.module.v1.BasisEntryR\aentries\"N\n" +
+	"\n" +
+	"BasisEntry\x12(\n" +
+	"\x03ref\x18\x01 \x01(\v2\x16.flotilla.v1.ObjectRefR\x03ref\x12\x16\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest\"\xdc\x01\n" +
 	"\vHelmRecords\x12#\n" +
 	"\rexpect_newest\x18\x01 \x01(\x05R\fexpectNewest\x124\n" +
 	"\x05write\x18\x02 \x01(\v2\x1e.flotilla.module.v1.HelmRecordR\x05write\x12\x12\n" +
@@ -540,7 +757,7 @@ const file_flotilla_module_v1_command_proto_rawDesc = "" +
 	"HelmRecord\x12/\n" +
 	"\x04head\x18\x01 \x03(\v2\x1b.flotilla.module.v1.ContentR\x04head\x12'\n" +
 	"\x05hooks\x18\x02 \x03(\v2\x11.flotilla.v1.HookR\x05hooks\x12\x14\n" +
-	"\x05notes\x18\x03 \x01(\tR\x05notes\"\xa5\x03\n" +
+	"\x05notes\x18\x03 \x01(\tR\x05notes\"\x85\x04\n" +
 	"\x06Result\x12.\n" +
 	"\aproblem\x18\x01 \x01(\v2\x14.flotilla.v1.ProblemR\aproblem\x12\x14\n" +
 	"\x05wrote\x18\x02 \x01(\bR\x05wrote\x12;\n" +
@@ -552,7 +769,9 @@ const file_flotilla_module_v1_command_proto_rawDesc = "" +
 	"\x0fhelm_record_uid\x18\b \x01(\tR\rhelmRecordUid\x120\n" +
 	"\x14helm_records_removed\x18\t \x01(\bR\x12helmRecordsRemoved\x12\x1c\n" +
 	"\tovertaken\x18\n" +
-	" \x01(\bR\tovertakenBEZCgithub.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1;modulev1b\x06proto3"
+	" \x01(\bR\tovertaken\x12-\n" +
+	"\x05diffs\x18\v \x03(\v2\x17.flotilla.v1.ObjectDiffR\x05diffs\x12/\n" +
+	"\x05basis\x18\f \x01(\v2\x19.flotilla.module.v1.BasisR\x05basisBEZCgithub.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1;modulev1b\x06proto3"
 
 var (
 	file_flotilla_module_v1_command_proto_rawDescOnce sync.Once
@@ -566,46 +785,58 @@ func file_flotilla_module_v1_command_proto_rawDescGZIP() []byte {
 	return file_flotilla_module_v1_command_proto_rawDescData
 }
 
-var file_flotilla_module_v1_command_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_flotilla_module_v1_command_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_flotilla_module_v1_command_proto_goTypes = []any{
 	(*Fence)(nil),               // 0: flotilla.module.v1.Fence
 	(*Command)(nil),             // 1: flotilla.module.v1.Command
-	(*HelmRecords)(nil),         // 2: flotilla.module.v1.HelmRecords
-	(*HelmRecord)(nil),          // 3: flotilla.module.v1.HelmRecord
-	(*Result)(nil),              // 4: flotilla.module.v1.Result
-	(*v1.ReleaseRef)(nil),       // 5: flotilla.v1.ReleaseRef
-	(*Plan)(nil),                // 6: flotilla.module.v1.Plan
-	(*Inventory)(nil),           // 7: flotilla.module.v1.Inventory
-	(*v1.ApplyOptions)(nil),     // 8: flotilla.v1.ApplyOptions
-	(*durationpb.Duration)(nil), // 9: google.protobuf.Duration
-	(*v1.Revision)(nil),         // 10: flotilla.v1.Revision
-	(*Content)(nil),             // 11: flotilla.module.v1.Content
-	(*v1.Hook)(nil),             // 12: flotilla.v1.Hook
-	(*v1.Problem)(nil),          // 13: flotilla.v1.Problem
-	(*v1.ObjectResult)(nil),     // 14: flotilla.v1.ObjectResult
-	(*v1.HookRun)(nil),          // 15: flotilla.v1.HookRun
+	(*Compare)(nil),             // 2: flotilla.module.v1.Compare
+	(*Basis)(nil),               // 3: flotilla.module.v1.Basis
+	(*BasisEntry)(nil),          // 4: flotilla.module.v1.BasisEntry
+	(*HelmRecords)(nil),         // 5: flotilla.module.v1.HelmRecords
+	(*HelmRecord)(nil),          // 6: flotilla.module.v1.HelmRecord
+	(*Result)(nil),              // 7: flotilla.module.v1.Result
+	(*v1.ReleaseRef)(nil),       // 8: flotilla.v1.ReleaseRef
+	(*Plan)(nil),                // 9: flotilla.module.v1.Plan
+	(*Inventory)(nil),           // 10: flotilla.module.v1.Inventory
+	(*v1.ApplyOptions)(nil),     // 11: flotilla.v1.ApplyOptions
+	(*durationpb.Duration)(nil), // 12: google.protobuf.Duration
+	(*v1.Revision)(nil),         // 13: flotilla.v1.Revision
+	(*v1.IgnoreRule)(nil),       // 14: flotilla.v1.IgnoreRule
+	(*v1.ObjectRef)(nil),        // 15: flotilla.v1.ObjectRef
+	(*Content)(nil),             // 16: flotilla.module.v1.Content
+	(*v1.Hook)(nil),             // 17: flotilla.v1.Hook
+	(*v1.Problem)(nil),          // 18: flotilla.v1.Problem
+	(*v1.ObjectResult)(nil),     // 19: flotilla.v1.ObjectResult
+	(*v1.HookRun)(nil),          // 20: flotilla.v1.HookRun
+	(*v1.ObjectDiff)(nil),       // 21: flotilla.v1.ObjectDiff
 }
 var file_flotilla_module_v1_command_proto_depIdxs = []int32{
-	5,  // 0: flotilla.module.v1.Command.release:type_name -> flotilla.v1.ReleaseRef
+	8,  // 0: flotilla.module.v1.Command.release:type_name -> flotilla.v1.ReleaseRef
 	0,  // 1: flotilla.module.v1.Command.fence:type_name -> flotilla.module.v1.Fence
-	6,  // 2: flotilla.module.v1.Command.plan:type_name -> flotilla.module.v1.Plan
-	7,  // 3: flotilla.module.v1.Command.inventory:type_name -> flotilla.module.v1.Inventory
-	8,  // 4: flotilla.module.v1.Command.options:type_name -> flotilla.v1.ApplyOptions
-	9,  // 5: flotilla.module.v1.Command.timeout:type_name -> google.protobuf.Duration
-	10, // 6: flotilla.module.v1.Command.revision:type_name -> flotilla.v1.Revision
-	2,  // 7: flotilla.module.v1.Command.helm:type_name -> flotilla.module.v1.HelmRecords
-	3,  // 8: flotilla.module.v1.HelmRecords.write:type_name -> flotilla.module.v1.HelmRecord
-	11, // 9: flotilla.module.v1.HelmRecord.head:type_name -> flotilla.module.v1.Content
-	12, // 10: flotilla.module.v1.HelmRecord.hooks:type_name -> flotilla.v1.Hook
-	13, // 11: flotilla.module.v1.Result.problem:type_name -> flotilla.v1.Problem
-	7,  // 12: flotilla.module.v1.Result.inventory:type_name -> flotilla.module.v1.Inventory
-	14, // 13: flotilla.module.v1.Result.objects:type_name -> flotilla.v1.ObjectResult
-	15, // 14: flotilla.module.v1.Result.hook_runs:type_name -> flotilla.v1.HookRun
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	9,  // 2: flotilla.module.v1.Command.plan:type_name -> flotilla.module.v1.Plan
+	10, // 3: flotilla.module.v1.Command.inventory:type_name -> flotilla.module.v1.Inventory
+	11, // 4: flotilla.module.v1.Command.options:type_name -> flotilla.v1.ApplyOptions
+	12, // 5: flotilla.module.v1.Command.timeout:type_name -> google.protobuf.Duration
+	13, // 6: flotilla.module.v1.Command.revision:type_name -> flotilla.v1.Revision
+	5,  // 7: flotilla.module.v1.Command.helm:type_name -> flotilla.module.v1.HelmRecords
+	2,  // 8: flotilla.module.v1.Command.compare:type_name -> flotilla.module.v1.Compare
+	14, // 9: flotilla.module.v1.Compare.ignore:type_name -> flotilla.v1.IgnoreRule
+	4,  // 10: flotilla.module.v1.Basis.entries:type_name -> flotilla.module.v1.BasisEntry
+	15, // 11: flotilla.module.v1.BasisEntry.ref:type_name -> flotilla.v1.ObjectRef
+	6,  // 12: flotilla.module.v1.HelmRecords.write:type_name -> flotilla.module.v1.HelmRecord
+	16, // 13: flotilla.module.v1.HelmRecord.head:type_name -> flotilla.module.v1.Content
+	17, // 14: flotilla.module.v1.HelmRecord.hooks:type_name -> flotilla.v1.Hook
+	18, // 15: flotilla.module.v1.Result.problem:type_name -> flotilla.v1.Problem
+	10, // 16: flotilla.module.v1.Result.inventory:type_name -> flotilla.module.v1.Inventory
+	19, // 17: flotilla.module.v1.Result.objects:type_name -> flotilla.v1.ObjectResult
+	20, // 18: flotilla.module.v1.Result.hook_runs:type_name -> flotilla.v1.HookRun
+	21, // 19: flotilla.module.v1.Result.diffs:type_name -> flotilla.v1.ObjectDiff
+	3,  // 20: flotilla.module.v1.Result.basis:type_name -> flotilla.module.v1.Basis
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_module_v1_command_proto_init() }
@@ -620,7 +851,7 @@ func file_flotilla_module_v1_command_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_flotilla_module_v1_command_proto_rawDesc), len(file_flotilla_module_v1_command_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -36,6 +36,7 @@ type Release struct {
 	Finished      []*v1.Operation `protobuf:"bytes,4,rep,name=finished,proto3" json:"finished,omitempty"`
 	Lease         *Lease          `protobuf:"bytes,5,opt,name=lease,proto3" json:"lease,omitempty"`
 	Fence         *v11.Fence      `protobuf:"bytes,6,opt,name=fence,proto3" json:"fence,omitempty"`
+	Suspension    *v1.Suspension  `protobuf:"bytes,7,opt,name=suspension,proto3" json:"suspension,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -108,6 +109,13 @@ func (x *Release) GetLease() *Lease {
 func (x *Release) GetFence() *v11.Fence {
 	if x != nil {
 		return x.Fence
+	}
+	return nil
+}
+
+func (x *Release) GetSuspension() *v1.Suspension {
+	if x != nil {
+		return x.Suspension
 	}
 	return nil
 }
@@ -196,6 +204,9 @@ type Revision struct {
 	ChartFiles string `protobuf:"bytes,3,opt,name=chart_files,json=chartFiles,proto3" json:"chart_files,omitempty"`
 	// The UID of Helm's record of the revision; empty if it has none.
 	HelmRecordUid string `protobuf:"bytes,4,opt,name=helm_record_uid,json=helmRecordUid,proto3" json:"helm_record_uid,omitempty"`
+	// The digest of the archive that it was rendered from, if that is known. The
+	// archive itself is not kept.
+	Archive       string `protobuf:"bytes,5,opt,name=archive,proto3" json:"archive,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -254,6 +265,13 @@ func (x *Revision) GetChartFiles() string {
 func (x *Revision) GetHelmRecordUid() string {
 	if x != nil {
 		return x.HelmRecordUid
+	}
+	return ""
+}
+
+func (x *Revision) GetArchive() string {
+	if x != nil {
+		return x.Archive
 	}
 	return ""
 }
@@ -329,7 +347,9 @@ type Work struct {
 	Undoing *v1.Problem `protobuf:"bytes,7,opt,name=undoing,proto3" json:"undoing,omitempty"`
 	// Whether the work has been deferred, so that its author has not seen what
 	// happened in the cluster meanwhile.
-	Deferred      bool `protobuf:"varint,8,opt,name=deferred,proto3" json:"deferred,omitempty"`
+	Deferred bool `protobuf:"varint,8,opt,name=deferred,proto3" json:"deferred,omitempty"`
+	// Set if the work carries out a plan.
+	Planned       *Planned `protobuf:"bytes,9,opt,name=planned,proto3" json:"planned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -420,6 +440,278 @@ func (x *Work) GetDeferred() bool {
 	return false
 }
 
+func (x *Work) GetPlanned() *Planned {
+	if x != nil {
+		return x.Planned
+	}
+	return nil
+}
+
+// Planned is what a plan has fixed about an operation. The operation is refused
+// as stale unless the baseline and the basis still hold.
+type Planned struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Baseline *Baseline              `protobuf:"bytes,1,opt,name=baseline,proto3" json:"baseline,omitempty"`
+	// The digest of a flotilla.module.v1.Basis; empty if there is none to check.
+	Basis string `protobuf:"bytes,2,opt,name=basis,proto3" json:"basis,omitempty"`
+	// Used in place of rendering. Unset for the verbs that don't render.
+	Rendering     *Rendering `protobuf:"bytes,3,opt,name=rendering,proto3" json:"rendering,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Planned) Reset() {
+	*x = Planned{}
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Planned) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Planned) ProtoMessage() {}
+
+func (x *Planned) ProtoReflect() protoreflect.Message {
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Planned.ProtoReflect.Descriptor instead.
+func (*Planned) Descriptor() ([]byte, []int) {
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Planned) GetBaseline() *Baseline {
+	if x != nil {
+		return x.Baseline
+	}
+	return nil
+}
+
+func (x *Planned) GetBasis() string {
+	if x != nil {
+		return x.Basis
+	}
+	return ""
+}
+
+func (x *Planned) GetRendering() *Rendering {
+	if x != nil {
+		return x.Rendering
+	}
+	return nil
+}
+
+// Baseline identifies the latest revision of a release. It is empty for none.
+type Baseline struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Number        int32                  `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Made          *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=made,proto3" json:"made,omitempty"`
+	Uninstalled   bool                   `protobuf:"varint,3,opt,name=uninstalled,proto3" json:"uninstalled,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Baseline) Reset() {
+	*x = Baseline{}
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Baseline) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Baseline) ProtoMessage() {}
+
+func (x *Baseline) ProtoReflect() protoreflect.Message {
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Baseline.ProtoReflect.Descriptor instead.
+func (*Baseline) Descriptor() ([]byte, []int) {
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Baseline) GetNumber() int32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Baseline) GetMade() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Made
+	}
+	return nil
+}
+
+func (x *Baseline) GetUninstalled() bool {
+	if x != nil {
+		return x.Uninstalled
+	}
+	return false
+}
+
+// Rendering is the stored output of a chart.
+type Rendering struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in Revision.
+	Content    string `protobuf:"bytes,1,opt,name=content,proto3" json:"content,omitempty"`
+	ChartFiles string `protobuf:"bytes,2,opt,name=chart_files,json=chartFiles,proto3" json:"chart_files,omitempty"`
+	// The digest of a Definitions.
+	Definitions   string           `protobuf:"bytes,3,opt,name=definitions,proto3" json:"definitions,omitempty"`
+	Chart         *v1.ChartSummary `protobuf:"bytes,4,opt,name=chart,proto3" json:"chart,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rendering) Reset() {
+	*x = Rendering{}
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rendering) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rendering) ProtoMessage() {}
+
+func (x *Rendering) ProtoReflect() protoreflect.Message {
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rendering.ProtoReflect.Descriptor instead.
+func (*Rendering) Descriptor() ([]byte, []int) {
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Rendering) GetContent() string {
+	if x != nil {
+		return x.Content
+	}
+	return ""
+}
+
+func (x *Rendering) GetChartFiles() string {
+	if x != nil {
+		return x.ChartFiles
+	}
+	return ""
+}
+
+func (x *Rendering) GetDefinitions() string {
+	if x != nil {
+		return x.Definitions
+	}
+	return ""
+}
+
+func (x *Rendering) GetChart() *v1.ChartSummary {
+	if x != nil {
+		return x.Chart
+	}
+	return nil
+}
+
+// Definitions is a chart's crds/ folder, and what its dependencies will have made.
+type Definitions struct {
+	state              protoimpl.MessageState `protogen:"open.v1"`
+	Crds               []*v11.Object          `protobuf:"bytes,1,rep,name=crds,proto3" json:"crds,omitempty"`
+	Kinds              []*v11.Kind            `protobuf:"bytes,2,rep,name=kinds,proto3" json:"kinds,omitempty"`
+	PromisedKinds      []*v11.Kind            `protobuf:"bytes,3,rep,name=promised_kinds,json=promisedKinds,proto3" json:"promised_kinds,omitempty"`
+	PromisedNamespaces []string               `protobuf:"bytes,4,rep,name=promised_namespaces,json=promisedNamespaces,proto3" json:"promised_namespaces,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *Definitions) Reset() {
+	*x = Definitions{}
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Definitions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Definitions) ProtoMessage() {}
+
+func (x *Definitions) ProtoReflect() protoreflect.Message {
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Definitions.ProtoReflect.Descriptor instead.
+func (*Definitions) Descriptor() ([]byte, []int) {
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Definitions) GetCrds() []*v11.Object {
+	if x != nil {
+		return x.Crds
+	}
+	return nil
+}
+
+func (x *Definitions) GetKinds() []*v11.Kind {
+	if x != nil {
+		return x.Kinds
+	}
+	return nil
+}
+
+func (x *Definitions) GetPromisedKinds() []*v11.Kind {
+	if x != nil {
+		return x.PromisedKinds
+	}
+	return nil
+}
+
+func (x *Definitions) GetPromisedNamespaces() []string {
+	if x != nil {
+		return x.PromisedNamespaces
+	}
+	return nil
+}
+
 // Prepared is a command that is ready to be sent, as often as it takes.
 type Prepared struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -445,7 +737,7 @@ type Prepared struct {
 
 func (x *Prepared) Reset() {
 	*x = Prepared{}
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[5]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -457,7 +749,7 @@ func (x *Prepared) String() string {
 func (*Prepared) ProtoMessage() {}
 
 func (x *Prepared) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[5]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -470,7 +762,7 @@ func (x *Prepared) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prepared.ProtoReflect.Descriptor instead.
 func (*Prepared) Descriptor() ([]byte, []int) {
-	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{5}
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Prepared) GetCommand() string {
@@ -542,7 +834,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[6]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -554,7 +846,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[6]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -567,7 +859,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{6}
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Operation) GetOperation() *v1.Operation {
@@ -588,28 +880,32 @@ var File_flotilla_store_v1_release_proto protoreflect.FileDescriptor
 
 const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\n" +
-	"\x1fflotilla/store/v1/release.proto\x12\x11flotilla.store.v1\x1a flotilla/module/v1/command.proto\x1a\x1bflotilla/v1/operation.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xae\x02\n" +
+	"\x1fflotilla/store/v1/release.proto\x12\x11flotilla.store.v1\x1a flotilla/module/v1/command.proto\x1a\x1dflotilla/module/v1/plan.proto\x1a\x1dflotilla/module/v1/read.proto\x1a\x1bflotilla/v1/operation.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe7\x02\n" +
 	"\aRelease\x12)\n" +
 	"\x03ref\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\x03ref\x124\n" +
 	"\ahistory\x18\x02 \x01(\v2\x1a.flotilla.store.v1.HistoryR\ahistory\x12-\n" +
 	"\x05queue\x18\x03 \x03(\v2\x17.flotilla.store.v1.WorkR\x05queue\x122\n" +
 	"\bfinished\x18\x04 \x03(\v2\x16.flotilla.v1.OperationR\bfinished\x12.\n" +
 	"\x05lease\x18\x05 \x01(\v2\x18.flotilla.store.v1.LeaseR\x05lease\x12/\n" +
-	"\x05fence\x18\x06 \x01(\v2\x19.flotilla.module.v1.FenceR\x05fence\"\x94\x01\n" +
+	"\x05fence\x18\x06 \x01(\v2\x19.flotilla.module.v1.FenceR\x05fence\x127\n" +
+	"\n" +
+	"suspension\x18\a \x01(\v2\x17.flotilla.v1.SuspensionR\n" +
+	"suspension\"\x94\x01\n" +
 	"\aHistory\x129\n" +
 	"\trevisions\x18\x01 \x03(\v2\x1b.flotilla.store.v1.RevisionR\trevisions\x12\x1c\n" +
 	"\tinventory\x18\x02 \x01(\tR\tinventory\x12\x16\n" +
 	"\x06purged\x18\x03 \x01(\bR\x06purged\x12\x18\n" +
-	"\anotices\x18\x04 \x03(\tR\anotices\"\x9e\x01\n" +
+	"\anotices\x18\x04 \x03(\tR\anotices\"\xb8\x01\n" +
 	"\bRevision\x12/\n" +
 	"\asummary\x18\x01 \x01(\v2\x15.flotilla.v1.RevisionR\asummary\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\tR\acontent\x12\x1f\n" +
 	"\vchart_files\x18\x03 \x01(\tR\n" +
 	"chartFiles\x12&\n" +
-	"\x0fhelm_record_uid\x18\x04 \x01(\tR\rhelmRecordUid\"U\n" +
+	"\x0fhelm_record_uid\x18\x04 \x01(\tR\rhelmRecordUid\x12\x18\n" +
+	"\aarchive\x18\x05 \x01(\tR\aarchive\"U\n" +
 	"\x05Lease\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x124\n" +
-	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\xa1\x02\n" +
+	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\xd7\x02\n" +
 	"\x04Work\x124\n" +
 	"\toperation\x18\x01 \x01(\v2\x16.flotilla.v1.OperationR\toperation\x12\x16\n" +
 	"\x06change\x18\x02 \x01(\tR\x06change\x12\x18\n" +
@@ -618,7 +914,27 @@ const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\x06cancel\x18\x05 \x01(\bR\x06cancel\x127\n" +
 	"\bprepared\x18\x06 \x01(\v2\x1b.flotilla.store.v1.PreparedR\bprepared\x12.\n" +
 	"\aundoing\x18\a \x01(\v2\x14.flotilla.v1.ProblemR\aundoing\x12\x1a\n" +
-	"\bdeferred\x18\b \x01(\bR\bdeferred\"\xbd\x02\n" +
+	"\bdeferred\x18\b \x01(\bR\bdeferred\x124\n" +
+	"\aplanned\x18\t \x01(\v2\x1a.flotilla.store.v1.PlannedR\aplanned\"\x94\x01\n" +
+	"\aPlanned\x127\n" +
+	"\bbaseline\x18\x01 \x01(\v2\x1b.flotilla.store.v1.BaselineR\bbaseline\x12\x14\n" +
+	"\x05basis\x18\x02 \x01(\tR\x05basis\x12:\n" +
+	"\trendering\x18\x03 \x01(\v2\x1c.flotilla.store.v1.RenderingR\trendering\"t\n" +
+	"\bBaseline\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x05R\x06number\x12.\n" +
+	"\x04made\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04made\x12 \n" +
+	"\vuninstalled\x18\x03 \x01(\bR\vuninstalled\"\x99\x01\n" +
+	"\tRendering\x12\x18\n" +
+	"\acontent\x18\x01 \x01(\tR\acontent\x12\x1f\n" +
+	"\vchart_files\x18\x02 \x01(\tR\n" +
+	"chartFiles\x12 \n" +
+	"\vdefinitions\x18\x03 \x01(\tR\vdefinitions\x12/\n" +
+	"\x05chart\x18\x04 \x01(\v2\x19.flotilla.v1.ChartSummaryR\x05chart\"\xdf\x01\n" +
+	"\vDefinitions\x12.\n" +
+	"\x04crds\x18\x01 \x03(\v2\x1a.flotilla.module.v1.ObjectR\x04crds\x12.\n" +
+	"\x05kinds\x18\x02 \x03(\v2\x18.flotilla.module.v1.KindR\x05kinds\x12?\n" +
+	"\x0epromised_kinds\x18\x03 \x03(\v2\x18.flotilla.module.v1.KindR\rpromisedKinds\x12/\n" +
+	"\x13promised_namespaces\x18\x04 \x03(\tR\x12promisedNamespaces\"\xbd\x02\n" +
 	"\bPrepared\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12%\n" +
 	"\x04verb\x18\x02 \x01(\x0e2\x11.flotilla.v1.VerbR\x04verb\x121\n" +
@@ -644,46 +960,63 @@ func file_flotilla_store_v1_release_proto_rawDescGZIP() []byte {
 	return file_flotilla_store_v1_release_proto_rawDescData
 }
 
-var file_flotilla_store_v1_release_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_flotilla_store_v1_release_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_flotilla_store_v1_release_proto_goTypes = []any{
 	(*Release)(nil),               // 0: flotilla.store.v1.Release
 	(*History)(nil),               // 1: flotilla.store.v1.History
 	(*Revision)(nil),              // 2: flotilla.store.v1.Revision
 	(*Lease)(nil),                 // 3: flotilla.store.v1.Lease
 	(*Work)(nil),                  // 4: flotilla.store.v1.Work
-	(*Prepared)(nil),              // 5: flotilla.store.v1.Prepared
-	(*Operation)(nil),             // 6: flotilla.store.v1.Operation
-	(*v1.ReleaseRef)(nil),         // 7: flotilla.v1.ReleaseRef
-	(*v1.Operation)(nil),          // 8: flotilla.v1.Operation
-	(*v11.Fence)(nil),             // 9: flotilla.module.v1.Fence
-	(*v1.Revision)(nil),           // 10: flotilla.v1.Revision
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
-	(*v1.Problem)(nil),            // 12: flotilla.v1.Problem
-	(v1.Verb)(0),                  // 13: flotilla.v1.Verb
-	(v1.Status)(0),                // 14: flotilla.v1.Status
+	(*Planned)(nil),               // 5: flotilla.store.v1.Planned
+	(*Baseline)(nil),              // 6: flotilla.store.v1.Baseline
+	(*Rendering)(nil),             // 7: flotilla.store.v1.Rendering
+	(*Definitions)(nil),           // 8: flotilla.store.v1.Definitions
+	(*Prepared)(nil),              // 9: flotilla.store.v1.Prepared
+	(*Operation)(nil),             // 10: flotilla.store.v1.Operation
+	(*v1.ReleaseRef)(nil),         // 11: flotilla.v1.ReleaseRef
+	(*v1.Operation)(nil),          // 12: flotilla.v1.Operation
+	(*v11.Fence)(nil),             // 13: flotilla.module.v1.Fence
+	(*v1.Suspension)(nil),         // 14: flotilla.v1.Suspension
+	(*v1.Revision)(nil),           // 15: flotilla.v1.Revision
+	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*v1.Problem)(nil),            // 17: flotilla.v1.Problem
+	(*v1.ChartSummary)(nil),       // 18: flotilla.v1.ChartSummary
+	(*v11.Object)(nil),            // 19: flotilla.module.v1.Object
+	(*v11.Kind)(nil),              // 20: flotilla.module.v1.Kind
+	(v1.Verb)(0),                  // 21: flotilla.v1.Verb
+	(v1.Status)(0),                // 22: flotilla.v1.Status
 }
 var file_flotilla_store_v1_release_proto_depIdxs = []int32{
-	7,  // 0: flotilla.store.v1.Release.ref:type_name -> flotilla.v1.ReleaseRef
+	11, // 0: flotilla.store.v1.Release.ref:type_name -> flotilla.v1.ReleaseRef
 	1,  // 1: flotilla.store.v1.Release.history:type_name -> flotilla.store.v1.History
 	4,  // 2: flotilla.store.v1.Release.queue:type_name -> flotilla.store.v1.Work
-	8,  // 3: flotilla.store.v1.Release.finished:type_name -> flotilla.v1.Operation
+	12, // 3: flotilla.store.v1.Release.finished:type_name -> flotilla.v1.Operation
 	3,  // 4: flotilla.store.v1.Release.lease:type_name -> flotilla.store.v1.Lease
-	9,  // 5: flotilla.store.v1.Release.fence:type_name -> flotilla.module.v1.Fence
-	2,  // 6: flotilla.store.v1.History.revisions:type_name -> flotilla.store.v1.Revision
-	10, // 7: flotilla.store.v1.Revision.summary:type_name -> flotilla.v1.Revision
-	11, // 8: flotilla.store.v1.Lease.expires:type_name -> google.protobuf.Timestamp
-	8,  // 9: flotilla.store.v1.Work.operation:type_name -> flotilla.v1.Operation
-	5,  // 10: flotilla.store.v1.Work.prepared:type_name -> flotilla.store.v1.Prepared
-	12, // 11: flotilla.store.v1.Work.undoing:type_name -> flotilla.v1.Problem
-	13, // 12: flotilla.store.v1.Prepared.verb:type_name -> flotilla.v1.Verb
-	10, // 13: flotilla.store.v1.Prepared.revision:type_name -> flotilla.v1.Revision
-	14, // 14: flotilla.store.v1.Prepared.previous_status:type_name -> flotilla.v1.Status
-	8,  // 15: flotilla.store.v1.Operation.operation:type_name -> flotilla.v1.Operation
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	13, // 5: flotilla.store.v1.Release.fence:type_name -> flotilla.module.v1.Fence
+	14, // 6: flotilla.store.v1.Release.suspension:type_name -> flotilla.v1.Suspension
+	2,  // 7: flotilla.store.v1.History.revisions:type_name -> flotilla.store.v1.Revision
+	15, // 8: flotilla.store.v1.Revision.summary:type_name -> flotilla.v1.Revision
+	16, // 9: flotilla.store.v1.Lease.expires:type_name -> google.protobuf.Timestamp
+	12, // 10: flotilla.store.v1.Work.operation:type_name -> flotilla.v1.Operation
+	9,  // 11: flotilla.store.v1.Work.prepared:type_name -> flotilla.store.v1.Prepared
+	17, // 12: flotilla.store.v1.Work.undoing:type_name -> flotilla.v1.Problem
+	5,  // 13: flotilla.store.v1.Work.planned:type_name -> flotilla.store.v1.Planned
+	6,  // 14: flotilla.store.v1.Planned.baseline:type_name -> flotilla.store.v1.Baseline
+	7,  // 15: flotilla.store.v1.Planned.rendering:type_name -> flotilla.store.v1.Rendering
+	16, // 16: flotilla.store.v1.Baseline.made:type_name -> google.protobuf.Timestamp
+	18, // 17: flotilla.store.v1.Rendering.chart:type_name -> flotilla.v1.ChartSummary
+	19, // 18: flotilla.store.v1.Definitions.crds:type_name -> flotilla.module.v1.Object
+	20, // 19: flotilla.store.v1.Definitions.kinds:type_name -> flotilla.module.v1.Kind
+	20, // 20: flotilla.store.v1.Definitions.promised_kinds:type_name -> flotilla.module.v1.Kind
+	21, // 21: flotilla.store.v1.Prepared.verb:type_name -> flotilla.v1.Verb
+	15, // 22: flotilla.store.v1.Prepared.revision:type_name -> flotilla.v1.Revision
+	22, // 23: flotilla.store.v1.Prepared.previous_status:type_name -> flotilla.v1.Status
+	12, // 24: flotilla.store.v1.Operation.operation:type_name -> flotilla.v1.Operation
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_store_v1_release_proto_init() }
@@ -697,7 +1030,7 @@ func file_flotilla_store_v1_release_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_flotilla_store_v1_release_proto_rawDesc), len(file_flotilla_store_v1_release_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
