@@ -29,7 +29,7 @@ func (r *Release) encode(text string, claim bool) *modulev1.Object {
 	parsed, err := manifest.Parse("# Source: templates/test.yaml\n"+text, "")
 	r.Check(err)
 	o := parsed[0]
-	if !slices.Contains([]string{"Namespace", "CustomResourceDefinition", "APIService", "ValidatingWebhookConfiguration"}, o.GetKind()) && o.GetNamespace() == "" {
+	if !slices.Contains([]string{"Namespace", "CustomResourceDefinition", "APIService", "PriorityClass"}, o.GetKind()) && o.GetNamespace() == "" {
 		o.SetNamespace(r.Namespace)
 	}
 	if claim {

@@ -18,6 +18,11 @@ func (x *write) content(ctx context.Context) (*unstructured.Unstructured, error)
 	if err != nil {
 		return nil, problem.New(problem.Invalid, "%w", err)
 	}
+	if x.secret() {
+		if err := checkSecretData(decoded.Object); err != nil {
+			return nil, err
+		}
+	}
 	wanted := &decoded.Unstructured
 	wanted.SetName(x.Name)
 	// A chart that copies an object with lookup brings these along.

@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/flotilla-sh/flotilla/pkg/manifest"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
@@ -32,7 +32,6 @@ var (
 	undeclaredPattern = regexp.MustCompile(`(?m)(?:^\s*|: )(\.[^\n]*?): field not declared in schema|unknown field "([^"]+)"`)
 	duplicatePattern  = regexp.MustCompile(`(?m)(?:^\s*|: )(\.[^\n]*?: duplicate entries for key [^\n]*)`)
 	immutablePattern  = regexp.MustCompile(`(?i)immutable|(may|can|must) ?not (be )?(change|modif|update)|updates to .* are forbidden`)
-	valuePattern      = regexp.MustCompile(`(?m), got [^\n]*`)
 )
 
 // longestValue bounds a value quoted in a refusal, which may be a whole Pod template.
@@ -75,6 +74,21 @@ func duplicateKeys(err error) (duplicates []string) {
 		}
 	}
 	return duplicates
+}
+
+// excluded returns the paths of the fields that a refusal forbids, if that is all
+// it says and the chart has none of them. They are defaults that nobody manages,
+// such as rollingUpdate when the strategy becomes Recreate, and no apply removes those.
+func excluded(err error, wanted map[string]any) (paths [][]string) {
+	for _, cause := range causesOf(err) {
+		path := strings.Split(cause.Field, ".")
+		value, _, _ := unstructured.NestedFieldNoCopy(wanted, path...)
+		if cause.Type != metav1.CauseTypeForbidden || value != nil || len(path) < 3 || strings.Contains(cause.Field, "[") || immutablePattern.MatchString(cause.Message) {
+			return nil
+		}
+		paths = append(paths, path)
+	}
+	return paths
 }
 
 // conflicts returns the fields that an apply without force would have taken.
@@ -126,8 +140,8 @@ func (x *write) explain(err error) error {
 		return x.explainInvalid(subject, causesOf(err))
 	}
 	err = kube.Problem(err, "%s", subject)
-	if x.secret() && !errors.Is(err, ErrFieldConflict) {
-		return problem.New(problem.ReasonOf(err), "%s", x.redact(valuePattern.ReplaceAllString(err.Error(), "")))
+	if redacted := x.redact(err.Error()); redacted != err.Error() {
+		return problem.New(problem.ReasonOf(err), "%s", redacted)
 	}
 	return err
 }
@@ -171,29 +185,4 @@ func (r *Request) precious() string {
 	default:
 		return ""
 	}
-}
-
-func (r *Request) secret() bool { return r.Resource.Group == "" && r.Resource.Kind == "Secret" }
-
-// redact removes a Secret's values from what Kubernetes or a webhook said of it.
-func (r *Request) redact(text string) string {
-	// Shorter ones would match all over the message, and so be told by its gaps.
-	const shortest = 4
-	if !r.secret() {
-		return text
-	}
-	var secret struct{ Data map[string]any }
-	if json.Unmarshal(r.Object.GetContent().GetData(), &secret) != nil {
-		return "Secret " + r.Name + ": its data must be a map"
-	}
-	for _, value := range secret.Data {
-		encoded := fmt.Sprint(value)
-		plain, _ := base64.StdEncoding.DecodeString(encoded)
-		for _, form := range []string{encoded, string(plain)} {
-			if len(form) >= shortest {
-				text = strings.ReplaceAll(text, form, "[redacted]")
-			}
-		}
-	}
-	return text
 }

@@ -29,7 +29,9 @@ type write struct {
 
 	// unappliable is set once server-side apply has refused the content.
 	unappliable bool
-	scaled      bool
+	// excluded is the paths of live fields that the content rules out.
+	excluded [][]string
+	scaled   bool
 }
 
 // send makes one try at the write, on the object as last read.
@@ -44,7 +46,10 @@ func (x *write) send(ctx context.Context) (*live.Meta, error) {
 	if !x.unappliable {
 		after, err := x.apply(ctx, wanted)
 		duplicates := duplicateKeys(err)
-		if len(duplicates) == 0 && (!x.Options.GetSkipValidation() || len(unknownFields(err)) == 0) {
+		if x.Live != nil {
+			x.excluded = excluded(err, wanted.Object)
+		}
+		if len(duplicates)+len(x.excluded) == 0 && (!x.Options.GetSkipValidation() || len(unknownFields(err)) == 0) {
 			return after, err
 		}
 		x.unappliable = true
@@ -123,6 +128,9 @@ func (x *write) merge(ctx context.Context, wanted *unstructured.Unstructured) (*
 	merged, err := fields.Merge(current, wanted.Object)
 	if err != nil {
 		return nil, err
+	}
+	for _, path := range x.excluded {
+		unstructured.RemoveNestedField(merged, path...)
 	}
 	if x.Options.GetRefuseConflicts() {
 		after, err := x.put(ctx, merged, true)

@@ -87,12 +87,13 @@ func (r *run) write(ctx context.Context, request apply.Request) (apply.Outcome, 
 	}
 }
 
-// actionOf says what the command has done, which an earlier attempt may have done for this one.
+// actionOf says what the command has done, which an earlier attempt or a request
+// whose answer was lost may have done before this write.
 func (r *run) actionOf(e *entry, outcome apply.Outcome) flotillav1.Action {
 	switch {
 	case e.new:
 		return created
-	case outcome.Action == unchanged && (len(outcome.Taken) > 0 || r.resumed && e.edited()):
+	case outcome.Action == unchanged && (len(outcome.Taken) > 0 || e.edited()):
 		return updated
 	default:
 		return outcome.Action

@@ -130,7 +130,7 @@ func (h *hook) admit(o *object, meta *live.Meta) error {
 	if owner == nil || manifest.OwnedBy(meta, h.Command.GetRelease()) || h.Command.GetOptions().GetTakeOwnership() {
 		return nil
 	}
-	return fmt.Errorf("%s belongs to release %s/%s: rename the hook, or pass --take-ownership", o.ID(), owner.GetNamespace(), owner.GetName())
+	return fmt.Errorf("%s belongs to release %s in namespace %s: rename the hook, or pass --take-ownership", o.ID(), owner.GetName(), owner.GetNamespace())
 }
 
 // makeWay removes what earlier runs left. A Job or Pod goes whatever the
