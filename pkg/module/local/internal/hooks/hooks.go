@@ -78,12 +78,16 @@ func (r *Runner) Run(ctx context.Context, step *modulev1.RunHooks) error {
 	if err := r.save(ctx); err != nil {
 		return err
 	}
+	// Helm's order: backwards, or else the hook that failed and then forwards.
+	if slices.Reverse(hooks); failure != nil {
+		slices.Reverse(hooks[1:])
+	}
 	return parallel.Join(failure, cleanUp(ctx, hooks))
 }
 
 func cleanUp(ctx context.Context, hooks []*hook) error {
 	var errs []error
-	for _, h := range slices.Backward(hooks) {
+	for _, h := range hooks {
 		phase := h.progress.GetRun().GetPhase()
 		if h.progress == nil || !slices.Contains(h.GetDeletePolicies(), policyFor(phase)) {
 			continue
