@@ -99,7 +99,7 @@ func TestAmendingKeepsTheRest(t *testing.T) {
 	revision, content, _ := helmrecord.Decode(encode(helm3))
 	for writer, data := range map[string][]byte{"Helm": encode(helm3), "Flotilla": write(revision, content)} {
 		t.Run(writer, func(t *testing.T) {
-			run := &flotillav1.HookRun{Name: "check", Kind: "Pod", Phase: flotillav1.HookPhase_HOOK_PHASE_FAILED, Started: timestamppb.New(time.Unix(9, 0))}
+			run := &flotillav1.HookRun{Name: "check", Kind: "Pod", Event: "test", Phase: flotillav1.HookPhase_HOOK_PHASE_FAILED, Started: timestamppb.New(time.Unix(9, 0))}
 			amended := must(helmrecord.SetHookRuns(must(helmrecord.Restatus(data, flotillav1.Status_STATUS_SUPERSEDED)), []*flotillav1.HookRun{run, {Index: 7}}))
 			want := proto.CloneOf(revision)
 			want.Status, want.HookRuns = flotillav1.Status_STATUS_SUPERSEDED, []*flotillav1.HookRun{run}

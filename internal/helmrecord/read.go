@@ -74,12 +74,25 @@ func Decode(data []byte) (*flotillav1.Revision, *flotillav1.RevisionContent, err
 		revision.Chart.HasTests = revision.Chart.GetHasTests() || slices.Contains(h.Events, "test")
 		if phase := parsePhase(h.LastRun.Phase); phase != flotillav1.HookPhase_HOOK_PHASE_UNSPECIFIED {
 			revision.HookRuns = append(revision.HookRuns, &flotillav1.HookRun{
-				Index: int32(i), Name: h.Name, Kind: h.Kind, Phase: phase,
+				Index: int32(i), Name: h.Name, Kind: h.Kind, Event: eventOf(h.Events), Phase: phase,
 				Started: h.LastRun.StartedAt.timestamp(), Completed: h.LastRun.CompletedAt.timestamp(),
 			})
 		}
 	}
 	return revision, content, nil
+}
+
+// eventOf guesses the event of a hook's last run, which the record leaves out.
+// Like Helm, it takes any run of a test for a test run.
+func eventOf(events []string) string {
+	switch {
+	case slices.Contains(events, "test"):
+		return "test"
+	case len(events) == 1:
+		return events[0]
+	default:
+		return ""
+	}
 }
 
 // UnpackChartFiles reverses PackChartFiles.

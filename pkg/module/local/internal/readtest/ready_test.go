@@ -118,6 +118,20 @@ func TestTimeoutSaysWhy(t *testing.T) {
 	}
 }
 
+func TestStuckRolloutNamesTheNewPod(t *testing.T) {
+	s := newScope(t)
+	web := []ready.Target{s.create(deployment("web", ""))}
+	s.check(s.waiter(0).Ready(s.Context(), web, false))
+	s.patch(web[0], `{"spec":{"template":{"metadata":{"annotations":{"`+testbed.OutcomeAnnotation+`":"image-pull"}}}}}`)
+	s.eventually("the cause is named", func() bool {
+		err := s.waiter(300*time.Millisecond).Ready(s.Context(), web, false)
+		if err == nil {
+			t.Fatal("the old Pod was taken for the rollout")
+		}
+		return strings.Contains(err.Error(), "Old Pods not yet replaced: 1; Pod web-") && strings.Contains(err.Error(), "ImagePullBackOff")
+	})
+}
+
 func TestFailedJobEndsTheWait(t *testing.T) {
 	s := newScope(t)
 	err := s.waiter(0).Ready(s.Context(), []ready.Target{s.create(deployment("web", testbed.OutcomeHang)), s.create(job("migrate", testbed.OutcomeFail))}, true)

@@ -84,6 +84,11 @@ func (a *Assessor) Health(ctx context.Context, live metav1.Object) (flotillav1.H
 	if c := condition(object, "ReplicaFailure"); c.Status == corev1.ConditionTrue {
 		return progressing, Clean(result.Message + ": " + c.Message)
 	}
+	// The old Pods of a rolling update are not terminating: they serve until the
+	// new ones are ready.
+	if count, found := strings.CutPrefix(result.Message, "Pending termination: "); found && kind == deploymentKind {
+		return progressing, "Old Pods not yet replaced: " + count
+	}
 	return progressing, Clean(result.Message)
 }
 
