@@ -1,7 +1,6 @@
 package transport_test
 
 import (
-	"context"
 	"os"
 	"strings"
 	"testing"
@@ -15,10 +14,7 @@ import (
 func TestIdentityOutlastsTheAgentAndItsToken(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *site) {
 		first := s.join("--log-level", "trace")
-		fleettest.Check(t, first.Await(t.Context(), func(ctx context.Context) error {
-			_, err := first.Probe(ctx, "/readiness")
-			return err
-		}))
+		s.awaitReady(first)
 		s.stop(first)
 		s.awaitState("offline")
 

@@ -21,10 +21,7 @@ func TestReplicasShareATokenAndHandOver(t *testing.T) {
 		args := append(endlessLease(), "--join", s.token)
 		replicas := []*fleet.Daemon{s.launch(args...), s.launch(args...)}
 		for _, replica := range replicas {
-			fleettest.Eventually(t, func() error {
-				_, err := replica.Probe(t.Context(), "/readiness")
-				return err
-			})
+			s.awaitReady(replica)
 		}
 		leader, standby := replicas[0], replicas[1]
 		if s.reads(leader, "standby 1") {

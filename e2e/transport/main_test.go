@@ -93,6 +93,14 @@ func (s *site) await(agent *fleet.Daemon, gauge string) {
 	}))
 }
 
+func (s *site) awaitReady(agent *fleet.Daemon) {
+	s.t.Helper()
+	fleettest.Check(s.t, agent.Await(s.t.Context(), func(ctx context.Context) error {
+		_, err := agent.Probe(ctx, "/readiness")
+		return err
+	}))
+}
+
 func (s *site) awaitState(state string) {
 	s.t.Helper()
 	fleettest.Check(s.t, shared.AwaitState(s.t.Context(), s.name, state))

@@ -2,8 +2,11 @@ package transport_test
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -46,6 +49,35 @@ func TestAgentsOutlastTheServer(t *testing.T) {
 	if after, _ := os.ReadFile(config); string(after) != string(before) {
 		t.Error("restarts changed admin.yaml")
 	}
+}
+
+func TestAnotherServerAtTheSameAddress(t *testing.T) {
+	joined := newSite(t, fleet.GRPC)
+	agent := joined.launch("--join", joined.token)
+	joined.awaitReady(agent)
+	joined.stop(agent)
+	newcomers := []*site{newSite(t, fleet.GRPC), newSite(t, fleet.NATS)}
+
+	func() {
+		shared.Server.Kill()
+		defer func() { fleettest.Check(t, shared.Server.Start(t.Context())) }()
+		stranger := *shared.Server.Daemon
+		stranger.Command.Args = append(slices.Clone(stranger.Command.Args), "--data-dir", t.TempDir())
+		defer func() { stranger.Kill() }()
+		fleettest.Check(t, stranger.Start(t.Context()))
+
+		for _, s := range newcomers {
+			s.wantFailure(s.launch("--join", s.token), "another authority")
+		}
+		fleettest.Check(t, agent.Launch())
+		fleettest.Eventually(t, func() error {
+			if !strings.Contains(agent.LogTail(), "another authority") {
+				return errors.New("the agent has not met the other server")
+			}
+			return nil
+		})
+	}()
+	joined.awaitState("online")
 }
 
 func TestAgentOutlastsKubernetes(t *testing.T) {

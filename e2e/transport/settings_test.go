@@ -17,7 +17,8 @@ func TestSettingsComeFromFlagsThenVariablesThenTheFile(t *testing.T) {
 	agent := shared.Agent(s.name, "--namespace", s.name, "--kubeconfig", shared.Cluster(fleet.Local).Kubeconfig)
 	agent.Command.Env = []string{
 		"FLOTILLA_AGENT_CONFIG=" + filepath.Join(dir, "agent.yaml"), "FLOTILLA_JOIN=" + s.token, "FLOTILLA_NAMESPACE=Overridden",
-		// The CLI's, as in an administrator's shell.
+		// As in an administrator's shell. Neither is meant for the agent.
+		"FLOTILLA_VERSION=1.2.3",
 		"FLOTILLA_CONFIG=" + filepath.Join(shared.Server.DataDir, "admin.yaml"),
 	}
 	t.Cleanup(func() { agent.Kill() })

@@ -1,6 +1,7 @@
 package transport_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"syscall"
@@ -35,7 +36,9 @@ const complete = `{"status": {"startTime": "2020-01-01T00:00:00Z", "completionTi
 func (s *site) install(release string, files fleettest.Files) <-chan error {
 	chart, outcome := fleettest.Chart(s.t, files), make(chan error, 1)
 	go func() {
-		_, err := s.cli.Run(s.t.Context(), "install", release, chart, "--cluster", s.name, "-n", s.name)
+		ctx, cancel := context.WithTimeout(s.t.Context(), 2*patience)
+		defer cancel()
+		_, err := s.cli.Run(ctx, "install", release, chart, "--cluster", s.name, "-n", s.name)
 		outcome <- err
 	}()
 	return outcome
@@ -68,7 +71,7 @@ func configMaps(count int) fleettest.Files {
 
 func TestAgentDrainsBeforeItStops(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *site) {
-		agent := s.join("--graceful-shutdown-timeout", "1h")
+		agent := s.join(append(endlessLease(), "--graceful-shutdown-timeout", "1h")...)
 		finish := s.hold()
 		fleettest.Check(t, agent.Signal(syscall.SIGTERM))
 		fleettest.Eventually(t, func() error {

@@ -164,6 +164,6 @@ func (s *server) watchMarks(ctx context.Context, k *call, req *modulev1.MarksReq
 func Contain(log hclog.Logger, err *error) {
 	if value := recover(); value != nil {
 		log.Error("a call panicked", "panic", value, "stack", string(debug.Stack()))
-		*err = problem.New(problem.Internal, "the call hit a fault in Flotilla; the log of the process that serves the cluster has the details")
+		*err = problem.New(problem.Internal, "the call hit a fault in Flotilla; the server's or the agent's log has the details")
 	}
 }

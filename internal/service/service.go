@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/flotilla-sh/flotilla/internal/logging"
 	"github.com/flotilla-sh/flotilla/internal/settings"
@@ -34,7 +36,7 @@ func Command(name string, run func(context.Context, hclog.Logger) error) *cobra.
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			ofDaemon := func(key string) bool { return cmd.Root().Flags().Lookup(key) != nil }
-			return settings.Resolve(cmd.Flags(), cmp.Or(configFile, os.Getenv(variable)), ofDaemon)
+			return settings.Resolve(settable(cmd.Flags()), cmp.Or(configFile, os.Getenv(variable)), ofDaemon)
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			log, err := logging.Setup(name, cmd.ErrOrStderr(), logs)
@@ -47,6 +49,18 @@ func Command(name string, run func(context.Context, hclog.Logger) error) *cobra.
 	root.PersistentFlags().StringVar(&configFile, "config", "", "YAML file whose keys are the names of flags (variable "+variable+")")
 	logs.AddFlags(root.Flags())
 	return root
+}
+
+// settable leaves out the flags that are no settings. FLOTILLA_VERSION, for one,
+// is a likely name in an image or a script.
+func settable(flags *pflag.FlagSet) *pflag.FlagSet {
+	kept := pflag.NewFlagSet(flags.Name(), pflag.ContinueOnError)
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if !slices.Contains([]string{"config", "help", "version"}, flag.Name) {
+			kept.AddFlag(flag)
+		}
+	})
+	return kept
 }
 
 // Execute runs a command and returns the exit status. The first SIGINT or

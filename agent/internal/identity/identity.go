@@ -21,7 +21,12 @@ import (
 type Identity struct {
 	Token *agentv1.JoinToken
 	Key   *ecdsa.PrivateKey
+	// Joined is whether the server had accepted it before it was loaded.
+	Joined bool
 }
+
+// ErrOtherServer is how a connection fails to a server that the token doesn't name.
+var ErrOtherServer = errors.New("the server at the join token's address is not the one that issued it: its certificate is from another authority")
 
 // Name is that of the Secret and the Lease of a cluster's agents.
 func Name(cluster string) string { return "flotilla-agent-" + cluster }
@@ -52,7 +57,7 @@ func (id *Identity) TLS(certificate []byte) *tls.Config {
 func (id *Identity) verifyServer(state tls.ConnectionState) error {
 	chain := state.PeerCertificates
 	if len(chain) < 2 || !bytes.Equal(jointoken.Fingerprint(chain[1].RawSubjectPublicKeyInfo), id.Token.GetAuthority()) {
-		return errors.New("this is not the server that issued the join token: its certificate is from another authority")
+		return ErrOtherServer
 	}
 	roots := x509.NewCertPool()
 	roots.AddCert(chain[1])

@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"bytes"
 	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -61,7 +62,8 @@ func (s Store) Load(ctx context.Context, token *agentv1.JoinToken) (id *Identity
 	if err != nil {
 		return nil, s.damaged(secret)
 	}
-	return &Identity{Token: token, Key: key}, nil
+	joined, _ := jointoken.Parse(string(secret.Data[joinedEntry]))
+	return &Identity{Token: token, Key: key, Joined: bytes.Equal(joined.GetSecret(), token.GetSecret())}, nil
 }
 
 func (s Store) withKey(ctx context.Context, token *agentv1.JoinToken) (*corev1.Secret, error) {

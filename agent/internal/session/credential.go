@@ -2,11 +2,16 @@ package session
 
 import (
 	"context"
+	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
+	"github.com/flotilla-sh/flotilla/agent/internal/identity"
 	"github.com/flotilla-sh/flotilla/agent/internal/retry"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
 // Renew gets a certificate, and another at half the life of each, which lets a
@@ -33,7 +38,7 @@ func (c *Client) credential(ctx context.Context, fresh bool) (certificate []byte
 		err = c.Backoff.Do(ctx, c.Log, "reach the server", func() error { return c.enrol(ctx) })
 	}
 	if err != nil {
-		return nil, time.Time{}, fmt.Errorf("the server refused this agent: %w", err)
+		return nil, time.Time{}, fmt.Errorf("can't act as cluster %s: %w", c.Identity.Token.GetCluster(), err)
 	}
 	return c.certificate, c.renewAt, nil
 }
@@ -45,7 +50,20 @@ func (c *Client) enrol(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	response, err := c.carrier.enrol(ctx, c.Identity.TLS(nil), request)
+	// gRPC keeps only the text of a handshake's error.
+	var otherServer atomic.Bool
+	secure := c.Identity.TLS(nil)
+	verify := secure.VerifyConnection
+	secure.VerifyConnection = func(state tls.ConnectionState) error {
+		err := verify(state)
+		otherServer.Store(errors.Is(err, identity.ErrOtherServer))
+		return err
+	}
+	response, err := c.carrier.enrol(ctx, secure, request)
+	// An agent that has joined waits for its own server to be put back.
+	if otherServer.Load() && !c.Identity.Joined && c.certificate == nil {
+		return problem.New(problem.Unauthenticated, "%w; get a new token with `flotilla cluster add`", identity.ErrOtherServer)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"net"
@@ -36,11 +37,13 @@ type natsConn struct {
 type socket struct {
 	ctx context.Context
 	cut context.CancelFunc
+	// err is why dialling failed, which the client doesn't pass on.
+	err error
 }
 
 func (s *socket) Dial(network, address string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(s.ctx, network, address)
-	if err == nil {
+	if s.err = err; err == nil {
 		context.AfterFunc(s.ctx, func() { _ = conn.Close() })
 	}
 	return conn, err
@@ -58,7 +61,7 @@ func (c natsCarrier) connect(ctx context.Context, secure *tls.Config, id string,
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 	if err != nil {
 		n.socket.cut()
-		return nil, err
+		return nil, cmp.Or(n.socket.err, err)
 	}
 	if _, err := n.client.ChanSubscribe(subjects.Down, n.inbox); err != nil {
 		n.close()
