@@ -1,0 +1,2 @@
+# The name of a Job or Pod that is to fail.
+failing: ""

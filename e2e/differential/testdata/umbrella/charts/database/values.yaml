@@ -1,0 +1,4 @@
+size: 1Gi
+exports:
+  connection:
+    port: 5432
