@@ -27,7 +27,7 @@ The backup is encrypted like the store, and does not hold the root key.`,
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Backed up store %s to %s.\n", saved.ID, args[0])
 			if saved.KeyError != nil {
-				fmt.Fprintf(cmd.ErrOrStderr(), "WARNING: the backup cannot be restored without the root key, which is not in it, and %v\n", saved.KeyError)
+				fmt.Fprintf(cmd.ErrOrStderr(), "WARNING: it cannot be restored without the root key, which is not in it and was not found here: %v\n", saved.KeyError)
 			} else {
 				fmt.Fprintf(cmd.OutOrStdout(), "It cannot be restored without the root key, which is not in it: keep a copy of %s somewhere else.\n", config.KeyPath())
 			}

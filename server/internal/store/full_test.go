@@ -107,7 +107,7 @@ func TestFullDiskLeavesNoPartOfABackupOrRestore(t *testing.T) {
 	check(t, s.Close())
 	dir := t.TempDir()
 	var backingUp, restoring error
-	withFileLimit(t, 64<<10, func() {
+	withFileLimit(t, 192<<10, func() {
 		_, backingUp = Backup(t.Context(), config, filepath.Join(dir, "backup"))
 		_, restoring = Restore(t.Context(), config, backup, RestoreOptions{References: namedByNotes, Replace: true})
 	})
