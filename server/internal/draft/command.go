@@ -65,7 +65,7 @@ func (d *Draft) plan(ctx context.Context) (_ *plan.Output, err error) {
 		in.Disturbed = inspection.GetDisturbed()
 	}
 	in.Verb, in.Release, in.Content = d.Verb, d.req.Release, d.Content
-	in.Capabilities, in.Run = inspection.GetCapabilities(), d.req.Run
+	in.Capabilities, in.Run = d.capabilities(), d.req.Run
 	return plan.Make(*in)
 }
 

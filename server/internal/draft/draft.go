@@ -58,9 +58,14 @@ type Draft struct {
 
 	// source is the stored revision that is acted on or copied.
 	source *storev1.Revision
-	// chartFiles is the digest of the revision's packed chart files, if they are stored.
-	chartFiles string
-	files      *flotillav1.RenderedFiles
+	// content and chartFiles are the digests of the revision's content and packed
+	// chart files, if they are stored, and archive that of its chart, if it is known.
+	content, chartFiles, archive string
+	// rendered is what the content was rendered from, if it was just now.
+	rendered chart.Input
+	// promised is what earlier work will have made, when planning or checking ahead of it.
+	promised Promise
+	files    *flotillav1.RenderedFiles
 	// input is filled in by each verb, and is nil if the cluster has nothing to do.
 	input *plan.Input
 	// keep is the other revisions that stay; purge is whether all go.
@@ -80,6 +85,9 @@ func (d *Drafter) start(situation *survey.Situation, req Request, mode flotillav
 func (d *Draft) choose(ctx context.Context) error {
 	if d.situation.Doubt != nil {
 		return problem.FromProto(d.situation.Doubt)
+	}
+	if err := d.checkBaseline(); err != nil {
+		return err
 	}
 	switch d.Verb {
 	case flotillav1.Verb_VERB_INSTALL:

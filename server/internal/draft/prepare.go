@@ -38,6 +38,9 @@ func (d *Draft) store(ctx context.Context, operationID, commandID string) (*stor
 	if err != nil {
 		return nil, err
 	}
+	if err := d.checkBasis(ctx, cmd); err != nil {
+		return nil, err
+	}
 	cmd.Id, cmd.OperationId = commandID, operationID
 	prepared := &storev1.Prepared{
 		Verb:              d.Verb,
@@ -50,7 +53,6 @@ func (d *Draft) store(ctx context.Context, operationID, commandID string) (*stor
 	}
 
 	// Side by side, the three writes share a commit.
-	content := d.source.GetContent()
 	group, ctx := errgroup.WithContext(ctx)
 	save := func(digest *string, m proto.Message) {
 		group.Go(func() (err error) {
@@ -60,8 +62,8 @@ func (d *Draft) store(ctx context.Context, operationID, commandID string) (*stor
 	}
 	save(&prepared.Command, cmd)
 	save(&h.Inventory, grown)
-	if d.revises() && d.source == nil {
-		save(&content, d.Content)
+	if d.revises() && d.content == "" {
+		save(&d.content, d.Content)
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -69,7 +71,7 @@ func (d *Draft) store(ctx context.Context, operationID, commandID string) (*stor
 
 	switch {
 	case d.revises():
-		h.Revisions = append(h.Revisions, &storev1.Revision{Summary: d.pending(), Content: content, ChartFiles: d.chartFiles})
+		h.Revisions = append(h.Revisions, &storev1.Revision{Summary: d.pending(), Content: d.content, ChartFiles: d.chartFiles, Archive: d.archive})
 	case d.Verb == flotillav1.Verb_VERB_UNINSTALL && prepared.GetPreviousStatus() != release.Uninstalled:
 		d.source.Summary.Status = flotillav1.Status_STATUS_UNINSTALLING
 	}

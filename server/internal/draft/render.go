@@ -14,7 +14,11 @@ import (
 // render gives the draft the content of its new revision.
 func (d *Draft) render(ctx context.Context, in chart.Input) error {
 	request := d.req.Chart
-	in.Release, in.Chart, in.Capabilities = d.req.Release, request, d.situation.Inspection.GetCapabilities()
+	d.archive = request.GetDigest()
+	if rendering := d.req.Planned.GetRendering(); rendering != nil {
+		return d.thaw(ctx, rendering)
+	}
+	in.Release, in.Chart, in.Capabilities = d.req.Release, request, d.capabilities()
 	in.SkipCRDs = d.req.crds == flotillav1.CrdPolicy_CRD_POLICY_SKIP
 	// An upgrade leaves crds/ alone unless it is told otherwise.
 	in.WithCRDAPIs = !in.SkipCRDs && (!in.IsUpgrade || d.req.crds == flotillav1.CrdPolicy_CRD_POLICY_UPGRADE)
@@ -34,15 +38,12 @@ func (d *Draft) render(ctx context.Context, in chart.Input) error {
 			return err
 		}
 	}
-	lookup := chart.Lookup(d.situation.Cluster.Lookup)
-	if d.mode == flotillav1.PreviewMode_PREVIEW_MODE_CLIENT {
-		lookup = nil
-	}
-	out, err := d.renderer.Render(ctx, in, func(ctx context.Context) ([]byte, error) { return d.ledger.Read(ctx, request.GetDigest()) }, lookup)
+	out, err := d.run(ctx, in)
 	if err != nil {
 		return err
 	}
 
+	d.rendered = in
 	d.Content, d.files, d.Revision.Chart = out.Content, out.Files, out.Summary
 	d.Warnings = append(d.Warnings, out.Warnings...)
 	d.input.CRDs = plan.CRDs{Objects: out.CRDs, Kinds: out.CRDKinds, Policy: d.req.crds}
@@ -53,6 +54,14 @@ func (d *Draft) render(ctx context.Context, in chart.Input) error {
 		return d.storeChartFiles(ctx)
 	}
 	return nil
+}
+
+func (d *Draft) run(ctx context.Context, in chart.Input) (*chart.Output, error) {
+	lookup := chart.Lookup(d.situation.Cluster.Lookup)
+	if d.mode == flotillav1.PreviewMode_PREVIEW_MODE_CLIENT {
+		lookup = nil
+	}
+	return d.renderer.Render(ctx, in, func(ctx context.Context) ([]byte, error) { return d.ledger.Read(ctx, d.archive) }, lookup)
 }
 
 // storeChartFiles moves the chart's files out of the content, to where all

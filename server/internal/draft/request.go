@@ -10,6 +10,7 @@ import (
 
 	"github.com/flotilla-sh/flotilla/internal/chart"
 	"github.com/flotilla-sh/flotilla/internal/digest"
+	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
@@ -32,6 +33,8 @@ type Request struct {
 	Run     *flotillav1.RunOptions
 	Record  *flotillav1.RecordOptions
 	Submit  *flotillav1.SubmitOptions
+	// Planned is set if the request carries out a plan.
+	Planned *storev1.Planned
 
 	crds            flotillav1.CrdPolicy
 	createNamespace bool
@@ -82,6 +85,8 @@ func RequestOf(change *flotillav1.Change) Request {
 // Uploads returns the digests of the content that the request names.
 func (r Request) Uploads() []string {
 	switch {
+	case r.Planned != nil:
+		return PlannedContent(r.Planned)
 	case r.Chart == nil:
 		return nil
 	case r.Chart.GetPostRendered() == nil:

@@ -55,7 +55,7 @@ func (d *Draft) upgrade(ctx context.Context) error {
 		return problem.New(problem.ReleaseNotFound, "%s has no deployed releases: %s; install it, or add --install", release.Name(d.req.Release), what)
 	}
 	in := chart.Input{IsUpgrade: true, ValuesMode: options.GetValuesMode()}
-	if in.ValuesMode != flotillav1.ValuesMode_VALUES_MODE_RESET {
+	if in.ValuesMode != flotillav1.ValuesMode_VALUES_MODE_RESET && d.req.Planned == nil {
 		current, err := d.ledger.Content(ctx, cmp.Or(release.Latest(d.history(), release.Deployed), latest))
 		if err != nil {
 			return err
@@ -84,7 +84,7 @@ func (d *Draft) rollback(ctx context.Context) (err error) {
 	}
 	d.addRevision(fmt.Sprintf("Rollback to %d", number), d.source.GetSummary().GetLabels())
 	d.Revision.Chart, d.Revision.RollbackRevision = d.source.GetSummary().GetChart(), number
-	d.chartFiles = d.source.GetChartFiles()
+	d.content, d.chartFiles, d.archive = d.source.GetContent(), d.source.GetChartFiles(), d.source.GetArchive()
 	d.Content, err = d.ledger.Content(ctx, d.source)
 	return err
 }
@@ -105,6 +105,7 @@ func (d *Draft) addRevision(description string, labels map[string]string) {
 		FirstDeployed: latest.GetFirstDeployed(),
 		LastDeployed:  timestamppb.Now(),
 		Labels:        release.MergeLabels(labels, options.GetLabels()),
+		Drift:         cmp.Or(options.GetDrift(), latest.GetDrift()),
 	}
 	limit := d.historyMax
 	if options != nil && options.HistoryMax != nil {

@@ -157,7 +157,7 @@ func (a *attendant) account(ctx context.Context, mark *modulev1.Mark) bool {
 		return true
 	}
 	ref := entry.Value.GetRef()
-	operation := &flotillav1.Operation{Id: idFor(ref, ""), Release: ref, Verb: flotillav1.Verb_VERB_SYNC, State: queued, Actor: syncActor}
+	operation := &flotillav1.Operation{Id: IDFor(ref, ""), Release: ref, Verb: flotillav1.Verb_VERB_SYNC, State: queued, Actor: syncActor}
 	a.complain(ctx, "starting a repair", a.enqueue(ctx, &storev1.Work{Operation: operation}, ""))
 	return false
 }

@@ -79,6 +79,7 @@ func (a *attempt) request(ctx context.Context, record *storev1.Release, work *st
 	}
 	req := draft.RequestOf(change)
 	if work.GetUndoing() == nil {
+		req.Planned = work.GetPlanned()
 		return req, a.id, nil
 	}
 	a.feed.publish(&flotillav1.Event{Detail: &flotillav1.Event_Step{Step: &flotillav1.StepStarted{Name: "undo the failed revision"}}})

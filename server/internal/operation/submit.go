@@ -21,8 +21,8 @@ import (
 // errAccepted ends an attempt to queue an operation that was queued before.
 var errAccepted = errors.New("already accepted")
 
-// idFor derives an operation's ID, so that a repeated request finds the first.
-func idFor(ref *flotillav1.ReleaseRef, key string) string {
+// IDFor derives an operation's ID, so that a repeated request finds the first.
+func IDFor(ref *flotillav1.ReleaseRef, key string) string {
 	if key == "" {
 		key = rand.Text()
 	}
@@ -37,7 +37,7 @@ func (e *Engine) Submit(ctx context.Context, actor string, change *flotillav1.Ch
 	if err := checkRequest(req); err != nil {
 		return err
 	}
-	id := idFor(req.Release, req.Submit.GetIdempotencyKey())
+	id := IDFor(req.Release, req.Submit.GetIdempotencyKey())
 	// The feed is joined first, so that the earliest events are in it.
 	feed := e.feeds.join(id)
 	defer e.feeds.leave(feed)
@@ -45,6 +45,14 @@ func (e *Engine) Submit(ctx context.Context, actor string, change *flotillav1.Ch
 		return err
 	}
 	return e.follow(ctx, feed, send)
+}
+
+// Accept is Submit for a request that nobody follows yet.
+func (e *Engine) Accept(ctx context.Context, actor string, req draft.Request) error {
+	if err := checkRequest(req); err != nil {
+		return err
+	}
+	return e.accept(ctx, IDFor(req.Release, req.Submit.GetIdempotencyKey()), actor, req)
 }
 
 func checkRequest(req draft.Request) error {
@@ -78,6 +86,7 @@ func (e *Engine) accept(ctx context.Context, id, actor string, req draft.Request
 	work := &storev1.Work{
 		Operation: &flotillav1.Operation{Id: id, Release: req.Release, Verb: req.Verb, State: queued, Actor: actor},
 		Uploads:   req.Uploads(),
+		Planned:   req.Planned,
 	}
 	deferFor := req.Submit.GetDeferFor()
 	if deferFor != nil {

@@ -9,8 +9,8 @@ import (
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
-// References returns the digests of all the content that releases use, each with
-// the key of one such release. It fails if any record is unreadable.
+// References returns the digests of all the content that releases and plans use,
+// each with the key of one that does. It fails if any record is unreadable.
 func (l *Ledger) References(ctx context.Context) (map[string]string, error) {
 	users := map[string]string{}
 	for entry, err := range l.records.All(ctx, store.Query{}) {
@@ -18,6 +18,14 @@ func (l *Ledger) References(ctx context.Context) (map[string]string, error) {
 			return nil, err
 		}
 		for _, digest := range digestsIn(entry.Value) {
+			users[digest] = entry.Key
+		}
+	}
+	for entry, err := range l.plans.All(ctx, store.Query{}) {
+		if err != nil {
+			return nil, err
+		}
+		for _, digest := range append(entry.Value.GetContent(), entry.Value.GetSummary(), entry.Value.GetScript()) {
 			users[digest] = entry.Key
 		}
 	}
@@ -37,7 +45,7 @@ func digestsIn(r *storev1.Release) []string {
 	return digests
 }
 
-// Collect removes the content that no release uses and that has not been used
+// Collect removes the content that is not referred to and that has not been used
 // within grace, and the records of names that never became releases. It returns
 // how many blobs it removed.
 func (l *Ledger) Collect(ctx context.Context, grace time.Duration) (int, error) {

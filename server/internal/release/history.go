@@ -77,6 +77,11 @@ func Survivors(h *storev1.History, limit int) []int32 {
 	return numbers
 }
 
+// BaselineOf returns what identifies a revision, which may be nil, as a release's latest.
+func BaselineOf(latest *flotillav1.Revision) *storev1.Baseline {
+	return &storev1.Baseline{Number: latest.GetNumber(), Made: latest.GetLastDeployed(), Uninstalled: latest.GetStatus() == Uninstalled}
+}
+
 // SupersedeBefore marks the deployed revisions before number as superseded.
 func SupersedeBefore(h *storev1.History, number int32) {
 	for _, revision := range h.GetRevisions() {

@@ -31,13 +31,17 @@ type Entry = store.Entry[*storev1.Release]
 // Ledger holds the releases of a store.
 type Ledger struct {
 	records *store.Table[*storev1.Release]
+	plans   *store.Table[*storev1.Plan]
 	blobs   *store.Blobs
 }
 
 // NewLedger returns the ledger in a store.
 func NewLedger(s *store.Store) *Ledger {
-	return &Ledger{records: store.NewTable(s, "release", indexOf), blobs: s.Blobs()}
+	return &Ledger{records: store.NewTable(s, "release", indexOf), plans: store.NewTable[*storev1.Plan](s, "plan", nil), blobs: s.Blobs()}
 }
+
+// Plans returns the saved plans, whose content is kept as that of releases is.
+func (l *Ledger) Plans() *store.Table[*storev1.Plan] { return l.plans }
 
 func indexOf(r *storev1.Release) store.Index {
 	index := store.Index{Cluster: r.GetRef().GetCluster(), Namespace: r.GetRef().GetNamespace(), State: stateIdle}

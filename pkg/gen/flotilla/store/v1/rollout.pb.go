@@ -453,7 +453,9 @@ type TargetProgress struct {
 	Excused       bool                   `protobuf:"varint,5,opt,name=excused,proto3" json:"excused,omitempty"`
 	DeferredUntil *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=deferred_until,json=deferredUntil,proto3" json:"deferred_until,omitempty"`
 	// The step can't go on until its cluster is back.
-	Stalled       bool `protobuf:"varint,7,opt,name=stalled,proto3" json:"stalled,omitempty"`
+	Stalled bool `protobuf:"varint,7,opt,name=stalled,proto3" json:"stalled,omitempty"`
+	// Whether the change itself has succeeded, and has not been taken back.
+	Applied       bool `protobuf:"varint,8,opt,name=applied,proto3" json:"applied,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -537,6 +539,13 @@ func (x *TargetProgress) GetStalled() bool {
 	return false
 }
 
+func (x *TargetProgress) GetApplied() bool {
+	if x != nil {
+		return x.Applied
+	}
+	return false
+}
+
 var File_flotilla_store_v1_rollout_proto protoreflect.FileDescriptor
 
 const file_flotilla_store_v1_rollout_proto_rawDesc = "" +
@@ -574,7 +583,7 @@ const file_flotilla_store_v1_rollout_proto_rawDesc = "" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x126\n" +
 	"\tdefer_for\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\bdeferFor\x12\x14\n" +
 	"\x05epoch\x18\x05 \x01(\x04R\x05epoch\x12\x16\n" +
-	"\x06undoer\x18\x06 \x01(\tR\x06undoer\"\x91\x02\n" +
+	"\x06undoer\x18\x06 \x01(\tR\x06undoer\"\xab\x02\n" +
 	"\x0eTargetProgress\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x05R\x04step\x127\n" +
 	"\bbaseline\x18\x02 \x01(\v2\x1b.flotilla.store.v1.BaselineR\bbaseline\x12\x18\n" +
@@ -582,7 +591,8 @@ const file_flotilla_store_v1_rollout_proto_rawDesc = "" +
 	"\fretries_used\x18\x04 \x01(\x05R\vretriesUsed\x12\x18\n" +
 	"\aexcused\x18\x05 \x01(\bR\aexcused\x12A\n" +
 	"\x0edeferred_until\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\rdeferredUntil\x12\x18\n" +
-	"\astalled\x18\a \x01(\bR\astalledBCZAgithub.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1;storev1b\x06proto3"
+	"\astalled\x18\a \x01(\bR\astalled\x12\x18\n" +
+	"\aapplied\x18\b \x01(\bR\aappliedBCZAgithub.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1;storev1b\x06proto3"
 
 var (
 	file_flotilla_store_v1_rollout_proto_rawDescOnce sync.Once
