@@ -33,6 +33,8 @@ var (
 	// ourLines and ourColumn are what Flotilla adds to Helm's tables.
 	ourLines  = regexp.MustCompile(`(?m)^(CLUSTER|OBSERVED): .*\n`)
 	ourColumn = regexp.MustCompile(`(?m)\t(CLUSTER|via-grpc) *$`)
+	// slogan ends Helm's confirmations, and not Flotilla's.
+	slogan = regexp.MustCompile(` Happy \w+!`)
 	// A column of times is as wide as its longest fraction of a second.
 	timePadding = regexp.MustCompile(`(TIME|UPDATED) *\t`)
 )
@@ -45,7 +47,7 @@ func (w twins) run(line string) (ours, theirs string) {
 		text = moments.ReplaceAllString(strings.ReplaceAll(text, s.Namespace, "NAMESPACE"), "TIME")
 		return timePadding.ReplaceAllString(ages.ReplaceAllString(text, " AGE"), "$1\t")
 	}
-	return neutral(w.ours, w.ours.Flotilla.OK(args...)), neutral(w.theirs, w.theirs.Helm.OK(args...))
+	return neutral(w.ours, w.ours.Flotilla.OK(args...)), neutral(w.theirs, slogan.ReplaceAllString(w.theirs.Helm.OK(args...), ""))
 }
 
 func TestTablesAreHelms(t *testing.T) {

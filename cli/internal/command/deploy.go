@@ -49,7 +49,7 @@ func (a *app) deploy(ctx context.Context, flags *chartFlags, name, chartRef stri
 	show := a.sections(flags)
 	switch {
 	case operation.GetVerb() == flotillav1.Verb_VERB_UPGRADE:
-		show.Headline = fmt.Sprintf("Release %q has been upgraded. Happy Helming!", name)
+		show.Headline = fmt.Sprintf("Release %q has been upgraded.", name)
 	case change.GetUpgrade() != nil:
 		show.Headline = fmt.Sprintf("Release %q does not exist. Installing it now.", name)
 	}

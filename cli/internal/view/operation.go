@@ -199,7 +199,7 @@ func confirmation(o *flotillav1.Operation) string {
 	name := o.GetRelease().GetName()
 	switch o.GetVerb() {
 	case flotillav1.Verb_VERB_ROLLBACK:
-		return "Rollback was a success! Happy Helming!"
+		return "Rollback was a success!"
 	case flotillav1.Verb_VERB_UNINSTALL:
 		return fmt.Sprintf("release %q uninstalled", name)
 	case flotillav1.Verb_VERB_ADOPT:
