@@ -104,7 +104,9 @@ type Command struct {
 	// The Inspection.disturbances that the plan accounts for.
 	Disturbances uint64 `protobuf:"varint,12,opt,name=disturbances,proto3" json:"disturbances,omitempty"`
 	// For a dry run only: also compare the plan's objects with the live ones.
-	Compare       *Compare `protobuf:"bytes,13,opt,name=compare,proto3" json:"compare,omitempty"`
+	Compare *Compare `protobuf:"bytes,13,opt,name=compare,proto3" json:"compare,omitempty"`
+	// Fields that keep their live values, whatever the plan's objects say.
+	Hold          []*v1.IgnoreRule `protobuf:"bytes,14,rep,name=hold,proto3" json:"hold,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -230,6 +232,13 @@ func (x *Command) GetCompare() *Compare {
 	return nil
 }
 
+func (x *Command) GetHold() []*v1.IgnoreRule {
+	if x != nil {
+		return x.Hold
+	}
+	return nil
+}
+
 // Compare asks a dry run for Result.basis and Result.diffs.
 type Compare struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -242,6 +251,10 @@ type Compare struct {
 	PromisedNamespaces []string `protobuf:"bytes,3,rep,name=promised_namespaces,json=promisedNamespaces,proto3" json:"promised_namespaces,omitempty"`
 	// As "KIND.GROUP".
 	PromisedKinds []string `protobuf:"bytes,4,rep,name=promised_kinds,json=promisedKinds,proto3" json:"promised_kinds,omitempty"`
+	// The plan applies the command's revision as it is deployed, to find drift.
+	// There is no basis, a missing object has no fields, and the module goes on
+	// to watch the plan's objects: see MarksRequest.drift.
+	Drift         bool `protobuf:"varint,5,opt,name=drift,proto3" json:"drift,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -302,6 +315,13 @@ func (x *Compare) GetPromisedKinds() []string {
 		return x.PromisedKinds
 	}
 	return nil
+}
+
+func (x *Compare) GetDrift() bool {
+	if x != nil {
+		return x.Drift
+	}
+	return false
 }
 
 // Basis is the live state that a diff starts from.
@@ -717,7 +737,7 @@ const file_flotilla_module_v1_command_proto_rawDesc = "" +
 	" flotilla/module/v1/command.proto\x12\x12flotilla.module.v1\x1a\x1dflotilla/module/v1/plan.proto\x1a\x16flotilla/v1/diff.proto\x1a\x18flotilla/v1/object.proto\x1a\x19flotilla/v1/options.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1egoogle/protobuf/duration.proto\"7\n" +
 	"\x05Fence\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x18\n" +
-	"\acounter\x18\x02 \x01(\x04R\acounter\"\xd0\x04\n" +
+	"\acounter\x18\x02 \x01(\x04R\acounter\"\xfd\x04\n" +
 	"\aCommand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12!\n" +
 	"\foperation_id\x18\x02 \x01(\tR\voperationId\x121\n" +
@@ -732,13 +752,15 @@ const file_flotilla_module_v1_command_proto_rawDesc = "" +
 	" \x01(\v2\x15.flotilla.v1.RevisionR\brevision\x123\n" +
 	"\x04helm\x18\v \x01(\v2\x1f.flotilla.module.v1.HelmRecordsR\x04helm\x12\"\n" +
 	"\fdisturbances\x18\f \x01(\x04R\fdisturbances\x125\n" +
-	"\acompare\x18\r \x01(\v2\x1b.flotilla.module.v1.CompareR\acompare\"\xb1\x01\n" +
+	"\acompare\x18\r \x01(\v2\x1b.flotilla.module.v1.CompareR\acompare\x12+\n" +
+	"\x04hold\x18\x0e \x03(\v2\x17.flotilla.v1.IgnoreRuleR\x04hold\"\xc7\x01\n" +
 	"\aCompare\x12\x1d\n" +
 	"\n" +
 	"basis_only\x18\x01 \x01(\bR\tbasisOnly\x12/\n" +
 	"\x06ignore\x18\x02 \x03(\v2\x17.flotilla.v1.IgnoreRuleR\x06ignore\x12/\n" +
 	"\x13promised_namespaces\x18\x03 \x03(\tR\x12promisedNamespaces\x12%\n" +
-	"\x0epromised_kinds\x18\x04 \x03(\tR\rpromisedKinds\"A\n" +
+	"\x0epromised_kinds\x18\x04 \x03(\tR\rpromisedKinds\x12\x14\n" +
+	"\x05drift\x18\x05 \x01(\bR\x05drift\"A\n" +
 	"\x05Basis\x128\n" +
 	"\aentries\x18\x01 \x03(\v2\x1e.flotilla.module.v1.BasisEntryR\aentries\"N\n" +
 	"\n" +
@@ -820,23 +842,24 @@ var file_flotilla_module_v1_command_proto_depIdxs = []int32{
 	13, // 6: flotilla.module.v1.Command.revision:type_name -> flotilla.v1.Revision
 	5,  // 7: flotilla.module.v1.Command.helm:type_name -> flotilla.module.v1.HelmRecords
 	2,  // 8: flotilla.module.v1.Command.compare:type_name -> flotilla.module.v1.Compare
-	14, // 9: flotilla.module.v1.Compare.ignore:type_name -> flotilla.v1.IgnoreRule
-	4,  // 10: flotilla.module.v1.Basis.entries:type_name -> flotilla.module.v1.BasisEntry
-	15, // 11: flotilla.module.v1.BasisEntry.ref:type_name -> flotilla.v1.ObjectRef
-	6,  // 12: flotilla.module.v1.HelmRecords.write:type_name -> flotilla.module.v1.HelmRecord
-	16, // 13: flotilla.module.v1.HelmRecord.head:type_name -> flotilla.module.v1.Content
-	17, // 14: flotilla.module.v1.HelmRecord.hooks:type_name -> flotilla.v1.Hook
-	18, // 15: flotilla.module.v1.Result.problem:type_name -> flotilla.v1.Problem
-	10, // 16: flotilla.module.v1.Result.inventory:type_name -> flotilla.module.v1.Inventory
-	19, // 17: flotilla.module.v1.Result.objects:type_name -> flotilla.v1.ObjectResult
-	20, // 18: flotilla.module.v1.Result.hook_runs:type_name -> flotilla.v1.HookRun
-	21, // 19: flotilla.module.v1.Result.diffs:type_name -> flotilla.v1.ObjectDiff
-	3,  // 20: flotilla.module.v1.Result.basis:type_name -> flotilla.module.v1.Basis
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	14, // 9: flotilla.module.v1.Command.hold:type_name -> flotilla.v1.IgnoreRule
+	14, // 10: flotilla.module.v1.Compare.ignore:type_name -> flotilla.v1.IgnoreRule
+	4,  // 11: flotilla.module.v1.Basis.entries:type_name -> flotilla.module.v1.BasisEntry
+	15, // 12: flotilla.module.v1.BasisEntry.ref:type_name -> flotilla.v1.ObjectRef
+	6,  // 13: flotilla.module.v1.HelmRecords.write:type_name -> flotilla.module.v1.HelmRecord
+	16, // 14: flotilla.module.v1.HelmRecord.head:type_name -> flotilla.module.v1.Content
+	17, // 15: flotilla.module.v1.HelmRecord.hooks:type_name -> flotilla.v1.Hook
+	18, // 16: flotilla.module.v1.Result.problem:type_name -> flotilla.v1.Problem
+	10, // 17: flotilla.module.v1.Result.inventory:type_name -> flotilla.module.v1.Inventory
+	19, // 18: flotilla.module.v1.Result.objects:type_name -> flotilla.v1.ObjectResult
+	20, // 19: flotilla.module.v1.Result.hook_runs:type_name -> flotilla.v1.HookRun
+	21, // 20: flotilla.module.v1.Result.diffs:type_name -> flotilla.v1.ObjectDiff
+	3,  // 21: flotilla.module.v1.Result.basis:type_name -> flotilla.module.v1.Basis
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_module_v1_command_proto_init() }

@@ -768,7 +768,10 @@ func (x *StatusResult) GetObjects() []*v1.ObjectStatus {
 type MarksRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The default is all that the module can see.
-	Namespace     string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// Watch the releases' objects, in place of their records. The marks then have
+	// only revision and drift, and none comes if the module doesn't look for drift.
+	Drift         bool `protobuf:"varint,2,opt,name=drift,proto3" json:"drift,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -808,6 +811,13 @@ func (x *MarksRequest) GetNamespace() string {
 		return x.Namespace
 	}
 	return ""
+}
+
+func (x *MarksRequest) GetDrift() bool {
+	if x != nil {
+		return x.Drift
+	}
+	return false
 }
 
 // Marks tells the server which releases to look at.
@@ -872,7 +882,13 @@ type Mark struct {
 	// Helm's newest record; unset if there is none.
 	Newest *HelmRecordInfo `protobuf:"bytes,3,opt,name=newest,proto3" json:"newest,omitempty"`
 	// See Inspection.disturbed.
-	Disturbed     bool `protobuf:"varint,4,opt,name=disturbed,proto3" json:"disturbed,omitempty"`
+	Disturbed bool `protobuf:"varint,4,opt,name=disturbed,proto3" json:"disturbed,omitempty"`
+	// The revision whose objects are watched: that of the last command, or of a
+	// later dry run with Compare.drift. 0 once none are.
+	Revision int32 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Empty if each object is certainly as it was applied. Otherwise a digest that
+	// changes when the others do; only a diff tells whether they have drifted.
+	Drift         string `protobuf:"bytes,6,opt,name=drift,proto3" json:"drift,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -933,6 +949,20 @@ func (x *Mark) GetDisturbed() bool {
 		return x.Disturbed
 	}
 	return false
+}
+
+func (x *Mark) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Mark) GetDrift() string {
+	if x != nil {
+		return x.Drift
+	}
+	return ""
 }
 
 var File_flotilla_module_v1_read_proto protoreflect.FileDescriptor
@@ -997,17 +1027,20 @@ const file_flotilla_module_v1_read_proto_rawDesc = "" +
 	"\aobjects\x18\x02 \x01(\v2\x1d.flotilla.module.v1.InventoryR\aobjects\x12!\n" +
 	"\ffull_objects\x18\x03 \x01(\bR\vfullObjects\"C\n" +
 	"\fStatusResult\x123\n" +
-	"\aobjects\x18\x01 \x03(\v2\x19.flotilla.v1.ObjectStatusR\aobjects\",\n" +
+	"\aobjects\x18\x01 \x03(\v2\x19.flotilla.v1.ObjectStatusR\aobjects\"B\n" +
 	"\fMarksRequest\x12\x1c\n" +
-	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"S\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
+	"\x05drift\x18\x02 \x01(\bR\x05drift\"S\n" +
 	"\x05Marks\x12\x1a\n" +
 	"\bcomplete\x18\x01 \x01(\bR\bcomplete\x12.\n" +
-	"\x05marks\x18\x02 \x03(\v2\x18.flotilla.module.v1.MarkR\x05marks\"\x92\x01\n" +
+	"\x05marks\x18\x02 \x03(\v2\x18.flotilla.module.v1.MarkR\x05marks\"\xc4\x01\n" +
 	"\x04Mark\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12:\n" +
 	"\x06newest\x18\x03 \x01(\v2\".flotilla.module.v1.HelmRecordInfoR\x06newest\x12\x1c\n" +
-	"\tdisturbed\x18\x04 \x01(\bR\tdisturbedBEZCgithub.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1;modulev1b\x06proto3"
+	"\tdisturbed\x18\x04 \x01(\bR\tdisturbed\x12\x1a\n" +
+	"\brevision\x18\x05 \x01(\x05R\brevision\x12\x14\n" +
+	"\x05drift\x18\x06 \x01(\tR\x05driftBEZCgithub.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1;modulev1b\x06proto3"
 
 var (
 	file_flotilla_module_v1_read_proto_rawDescOnce sync.Once

@@ -37,7 +37,10 @@ func (x *write) content(ctx context.Context) (*unstructured.Unstructured, error)
 	}
 	wanted.SetUID(x.Live.UID)
 	wanted.SetResourceVersion(x.Live.ResourceVersion)
-	return wanted, x.holdReplicas(ctx, wanted)
+	if err := x.holdReplicas(ctx, wanted); err != nil {
+		return nil, err
+	}
+	return wanted, x.holdFields(ctx, wanted)
 }
 
 // addStrings leaves entries that are not strings for Kubernetes to refuse.

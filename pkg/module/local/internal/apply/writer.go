@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/flotilla-sh/flotilla/internal/objectdiff"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/fields"
@@ -49,6 +50,8 @@ type Request struct {
 	Admit func(*live.Meta) error
 	// Autoscaled, if set, is asked whether the live replica count is to stay.
 	Autoscaled func(context.Context) (bool, error)
+	// Hold names the fields that keep their live values.
+	Hold []objectdiff.Path
 }
 
 // Outcome is what a write did, or would do.
@@ -57,7 +60,7 @@ type Outcome struct {
 	Live   *live.Meta
 	// Taken is ObjectResult.fields_taken.
 	Taken []string
-	// Scaled is set if the live replica count was sent in place of the chart's.
+	// Scaled is set if the live replica count, or a held field, was sent in place of the chart's.
 	Scaled bool
 }
 
@@ -92,12 +95,17 @@ func (w *Writer) Differs(ctx context.Context, r Request) (bool, error) {
 	if current == nil {
 		return true, err
 	}
-	for _, object := range []*unstructured.Unstructured{current, x.whole} {
+	return !sameContent(current, x.whole), nil
+}
+
+// sameContent compares two states of an object, and spoils them for other uses.
+func sameContent(a, b *unstructured.Unstructured) bool {
+	for _, object := range []*unstructured.Unstructured{a, b} {
 		object.SetManagedFields(nil)
 		object.SetResourceVersion("")
 		delete(object.Object, "status")
 	}
-	return !reflect.DeepEqual(current.Object, x.whole.Object), nil
+	return reflect.DeepEqual(a.Object, b.Object)
 }
 
 // persist repeats a write for as long as it loses races.
@@ -105,7 +113,7 @@ func (w *Writer) persist(ctx context.Context, x *write) (Outcome, error) {
 	if !x.dry {
 		ctx = kube.WithWarnings(ctx, func(warning string) { w.Warn("%s: %s", x.ID(), x.redact(warning)) })
 	}
-	for range races {
+	for ; x.lost < races; x.lost++ {
 		before := x.Live
 		after, err := x.send(ctx)
 		if err == nil {
@@ -154,7 +162,7 @@ func (x *write) outcome(after *live.Meta) Outcome {
 	// A change of managers alone raises the version, but not the generation.
 	sameSpec := after.Generation > 0 && after.Generation == x.Live.Generation &&
 		maps.Equal(after.Labels, x.Live.Labels) && maps.Equal(after.Annotations, x.Live.Annotations)
-	if !x.dry && (sameSpec || after.ResourceVersion == x.Live.ResourceVersion) {
+	if !x.dry && (sameSpec || after.ResourceVersion == x.Live.ResourceVersion || x.migrated != nil && sameContent(x.migrated, x.whole)) {
 		outcome.Action = flotillav1.Action_ACTION_UNCHANGED
 	}
 	return outcome

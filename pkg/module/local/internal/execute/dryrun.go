@@ -18,12 +18,20 @@ func (x *Executor) DryRun(ctx context.Context, cmd *modulev1.Command) (*modulev1
 	if err := r.interruption(ctx, failure); err != nil {
 		return nil, err
 	}
-	return r.result(failure), nil
+	result := r.result(failure)
+	result.Diffs, result.Basis = r.diffs, r.basis
+	return result, nil
 }
 
 func (r *run) foretell(ctx context.Context) error {
+	if r.cmd.GetCompare().GetBasisOnly() {
+		return r.foretellBasis(ctx)
+	}
 	if err := r.check(ctx); err != nil {
 		return err
+	}
+	if r.cmd.GetCompare() != nil {
+		return r.foretellDiffs(ctx)
 	}
 	for _, d := range r.folder {
 		if d.action != unchanged {
@@ -39,8 +47,7 @@ func (r *run) foretell(ctx context.Context) error {
 		if parallel.Interrupted(err) {
 			return err
 		}
-		// Any other refusal may well be for want of an object that is yet to be created.
-		if errors.Is(err, apply.ErrUnknownField) || errors.Is(err, apply.ErrImmutable) || errors.Is(err, apply.ErrInvalid) || errors.Is(err, apply.ErrFieldConflict) {
+		if telling(err) {
 			r.report.warn("%v", err)
 		}
 		r.report.note(e.id, result)
@@ -64,6 +71,12 @@ func (r *run) foretell(ctx context.Context) error {
 		r.report.note(l.id, r.verdict(l))
 	}
 	return err
+}
+
+// telling reports whether a dry run's refusal is worth a warning. Any other may
+// well be for want of an object that is yet to be created.
+func telling(err error) bool {
+	return errors.Is(err, apply.ErrUnknownField) || errors.Is(err, apply.ErrImmutable) || errors.Is(err, apply.ErrInvalid) || errors.Is(err, apply.ErrFieldConflict)
 }
 
 func (r *run) foretellEntry(ctx context.Context, e *entry, triable bool) (*flotillav1.ObjectResult, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/flotilla-sh/flotilla/internal/objectdiff"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	"github.com/flotilla-sh/flotilla/pkg/manifest"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/apply"
@@ -139,6 +140,7 @@ func (r *run) request(ctx context.Context, e *entry) (apply.Request, error) {
 		Address: live.At(resource, e.id), Object: e.object, Live: e.Meta, Options: r.cmd.GetOptions(), Tracked: true,
 		Admit: func(meta *live.Meta) error { return r.admit(e, meta) },
 	}
+	request.Hold, _ = objectdiff.Ignored(r.cmd.GetHold(), e.object.GetRef())
 	if resource.Namespaced {
 		request.Autoscaled = func(ctx context.Context) (bool, error) { return r.autoscaled(ctx, e.id) }
 	}

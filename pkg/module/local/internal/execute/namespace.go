@@ -73,6 +73,9 @@ func (r *run) checkNamespaces(ctx context.Context) error {
 // plannedNamespaces returns those that the plan creates if they are missing.
 func (r *run) plannedNamespaces() map[string]bool {
 	planned := map[string]bool{}
+	for _, name := range r.cmd.GetCompare().GetPromisedNamespaces() {
+		planned[name] = true
+	}
 	objects := r.preHooks()
 	for _, step := range r.steps {
 		objects = slices.Concat(objects, step.GetApply().GetObjects(), step.GetCrds().GetCreate())
@@ -108,7 +111,7 @@ func (r *run) createNamespace(ctx context.Context) error {
 		return nil
 	}
 	if err == nil {
-		r.report.note(at.ID(), &flotillav1.ObjectResult{Action: created})
+		r.report.announce(at.ID(), &flotillav1.ObjectResult{Action: created})
 	}
 	return kube.Problem(err, "creating namespace %q", at.Name)
 }

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/apply"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/hooks"
@@ -45,6 +46,10 @@ type run struct {
 	// missing names the namespaces that the command is to create.
 	missing     map[string]bool
 	autoscalers autoscalers
+
+	// diffs and basis are found by a dry run that compares.
+	diffs []*flotillav1.ObjectDiff
+	basis *modulev1.Basis
 }
 
 func (x *Executor) newRun(cmd *modulev1.Command, claim *journal.Claim, progress *modulev1.Progress, events module.Events) *run {
