@@ -27,11 +27,6 @@ func (r *rig) startAgent(ctx context.Context, admin client.Config) error {
 		return err
 	}
 	r.agentArgs = []string{"--join", token, "--kubeconfig", kubeconfig, "--namespace", r.name}
-	if r.relayed && r.carrier != fleet.GRPC {
-		if err := r.enrolAtRelay(ctx); err != nil {
-			return err
-		}
-	}
 	return r.launchAgent()
 }
 
@@ -41,12 +36,6 @@ func (r *rig) launchAgent() error {
 	agent := r.fleet.Agent(fmt.Sprint(r.replicas), append(r.agentArgs, "--transport", string(r.carrier))...)
 	r.agent, r.closers = agent, append(r.closers, func() { agent.Kill() })
 	return agent.Launch()
-}
-
-func (r *rig) enrolAtRelay(ctx context.Context) error {
-	agent := r.fleet.Agent("enrolling", r.agentArgs...)
-	defer func() { agent.Kill() }()
-	return agent.Start(ctx)
 }
 
 // startAPIGateway returns a kubeconfig that leads to it.

@@ -27,7 +27,7 @@ var (
 
 // check compares the server and the cluster with what users were told.
 func (p *play) check(ctx context.Context) error {
-	if err := p.countAudited(p.mark); err != nil {
+	if err := p.countAudited(); err != nil {
 		return err
 	}
 	var faults []error

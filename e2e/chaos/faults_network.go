@@ -121,7 +121,7 @@ func (p *play) dropRequests() {
 func (p *play) deliverLate(turns []*turn) {
 	for _, t := range turns {
 		if t.holdsRequest() {
-			p.copied[t.ref.GetNamespace()] = createdHook(t.verb, t.step)
+			p.copied[t.ref.GetNamespace()] = t.createdHook()
 		}
 		t.open(deliverLate)
 	}

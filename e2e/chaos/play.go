@@ -7,8 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
-
-	"github.com/flotilla-sh/flotilla/internal/testbed"
 )
 
 const (
@@ -36,7 +34,6 @@ func (t *turn) running() bool {
 type play struct {
 	*rig
 	random *rand.Rand
-	mark   testbed.AuditMark
 	turns  []*turn
 	result *Result
 	// mended is when the fault ended.
@@ -49,13 +46,10 @@ type play struct {
 }
 
 // play runs one round. After an error the rig is of no more use.
-func (r *rig) play(ctx context.Context, round round, result *Result) (err error) {
+func (r *rig) play(ctx context.Context, round round, result *Result) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	p := &play{rig: r, random: round.random(), result: result, copied: map[string]string{}}
-	if p.mark, err = r.Mark(); err != nil {
-		return err
-	}
 	if err := r.awaitOnline(ctx); err != nil {
 		return err
 	}
@@ -169,13 +163,10 @@ func (p *play) recover(ctx context.Context) error {
 }
 
 // rehearse staggers the releases, and then learns the steps from a quiet round.
-func (r *rig) rehearse(ctx context.Context) (err error) {
+func (r *rig) rehearse(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	p := &play{rig: r}
-	if p.mark, err = r.Mark(); err != nil {
-		return err
-	}
 	if err := r.awaitOnline(ctx); err != nil {
 		return err
 	}

@@ -68,7 +68,7 @@ func (r *rig) start(ctx context.Context) error {
 	if !r.defaults {
 		options.ServerArgs = []string{"--lease-duration", shortLease.String()}
 		options.AgentArgs = []string{"--leader-elect-lease-duration", shortLease.String(),
-			"--leader-elect-renew-deadline", "2s", "--leader-elect-retry-period", "400ms"}
+			"--leader-elect-renew-deadline", "2s", "--leader-elect-retry-period", "700ms"}
 	}
 	var err error
 	if r.fleet, err = fleet.Start(ctx, options); err != nil {

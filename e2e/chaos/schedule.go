@@ -10,7 +10,7 @@ import (
 )
 
 // everyStep is a number of rounds in which each step of each verb has its turn.
-const everyStep = 30
+const everyStep = 32
 
 // round is one fault, with all that is needed to play it again on any rig.
 type round struct {

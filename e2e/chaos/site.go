@@ -34,6 +34,9 @@ type site struct {
 	stopHooks   context.CancelFunc
 	running     sync.WaitGroup
 
+	auditing sync.Mutex
+	audited  testbed.AuditMark
+
 	mu   sync.Mutex
 	runs map[types.NamespacedName]sets.Set[types.UID]
 }
@@ -92,11 +95,18 @@ func (s *site) count(hook metav1.ObjectMeta) {
 
 // countAudited adds the hooks in the audit log, which has even those that came
 // and went while the site's watches were broken.
-func (s *site) countAudited(since testbed.AuditMark) error {
-	created, err := s.Created(since)
+func (s *site) countAudited() error {
+	s.auditing.Lock()
+	defer s.auditing.Unlock()
+	next, err := s.Mark()
+	if err != nil {
+		return err
+	}
+	created, err := s.Created(s.audited)
 	for _, hook := range created {
 		s.count(hook)
 	}
+	s.audited = next
 	return err
 }
 

@@ -119,11 +119,10 @@ func pass(request *http.Request, upstream http.RoundTripper, reach func(body []b
 	return send(ctx)
 }
 
-// createdHook returns the hook that a request of a verb creates, if any.
-func createdHook(v verb, s step) string {
-	hooks := v.hooks()
-	if resource, ok := strings.CutPrefix(s.name, http.MethodPost+" "); ok && (resource == "jobs" || resource == "pods") && s.nth <= len(hooks) {
-		return hooks[s.nth-1]
+// createdHook returns the hook that a step creates, if any.
+func (s step) createdHook() string {
+	if strings.HasPrefix(s.name, http.MethodPatch) && strings.HasSuffix(s.name, "-hook") {
+		return path.Base(s.name)
 	}
 	return ""
 }

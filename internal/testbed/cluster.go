@@ -169,6 +169,8 @@ func (c *Cluster) startTool(tool string, env, args []string) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Short-lived control planes have memory to spare, and tests are short of CPU.
+	env = append(env, "GOGC=300")
 	return Command{Path: path, Args: args, Env: env, Log: c.path(tool + ".log")}.Start()
 }
 

@@ -42,7 +42,7 @@ func newAuthority() (_ tls.Certificate, fingerprint []byte, _ error) {
 }
 
 func (r *Relay) toAgent() *tls.Config {
-	return &tls.Config{Certificates: []tls.Certificate{r.authority}}
+	return &tls.Config{Certificates: []tls.Certificate{r.authority}, ClientAuth: tls.RequestClientCert}
 }
 
 // Enrol implements agentv1.AgentServiceServer.

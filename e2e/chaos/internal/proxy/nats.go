@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"crypto/tls"
+	"fmt"
 	"io"
 	"net"
 	"strconv"
@@ -19,9 +20,13 @@ import (
 // some, each with its line end.
 type natsMessage struct{ line, payload string }
 
+func (m natsMessage) decode(into proto.Message) error {
+	return proto.Unmarshal([]byte(strings.TrimSuffix(m.payload, "\r\n")), into)
+}
+
 func (m natsMessage) frame() *agentv1.Frame {
 	frame := &agentv1.Frame{}
-	if m.payload == "" || proto.Unmarshal([]byte(strings.TrimSuffix(m.payload, "\r\n")), frame) != nil {
+	if m.payload == "" || m.decode(frame) != nil {
 		return nil
 	}
 	return frame
@@ -58,6 +63,14 @@ func (r *Relay) relayNATS(ctx context.Context, agent net.Conn) error {
 		return err
 	}
 
+	near, far := tls.Server(agent, r.toAgent()), tls.Client(broker, r.toServer)
+	if err := near.HandshakeContext(ctx); err != nil {
+		return err
+	}
+	if len(near.ConnectionState().PeerCertificates) == 0 {
+		return r.enrolNATS(ctx, near)
+	}
+
 	var both errgroup.Group
 	carry := func(direction Direction, to, from net.Conn) {
 		both.Go(func() error {
@@ -69,8 +82,38 @@ func (r *Relay) relayNATS(ctx context.Context, agent net.Conn) error {
 			})
 		})
 	}
-	near, far := tls.Server(agent, r.toAgent()), tls.Client(broker, r.toServer)
 	carry(ToServer, far, near)
 	carry(ToAgent, near, far)
 	return both.Wait()
+}
+
+// enrolNATS is as much of a broker as it takes to answer an enrolment.
+func (r *Relay) enrolNATS(ctx context.Context, agent net.Conn) error {
+	var subscription string
+	for reader := bufio.NewReader(agent); ; {
+		message, err := readNATS(reader)
+		if err != nil {
+			return err
+		}
+		switch verb, rest, _ := strings.Cut(strings.TrimSpace(message.line), " "); verb {
+		case "PING":
+			fmt.Fprint(agent, "PONG\r\n")
+		case "SUB":
+			subscription = rest
+		case "PUB":
+			request := &agentv1.EnrolRequest{}
+			if err := message.decode(request); err != nil {
+				return err
+			}
+			response, err := r.Enrol(ctx, request)
+			if err != nil {
+				return err
+			}
+			data, err := proto.Marshal(response)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(agent, "MSG %s %d\r\n%s\r\n", subscription, len(data), data)
+		}
+	}
 }

@@ -19,7 +19,7 @@ import (
 // Relay passes frames between an agent and a server, on either carrier, and can
 // lose, repeat or delay one, as a broker might. It gets inside TLS by consent:
 // it redeems the join token itself, and the agent is given another that names
-// the relay's authority. The agent must enrol over gRPC.
+// the relay's authority.
 type Relay struct {
 	agentv1.UnimplementedAgentServiceServer
 	// Token is for the agent.
