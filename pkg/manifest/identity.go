@@ -34,6 +34,11 @@ func (id ID) String() string {
 	return id.Kind + " " + id.Namespace + "/" + id.Name
 }
 
+// IsWorkload reports whether the object keeps Pods running, and replaces them when it changes.
+func (id ID) IsWorkload() bool {
+	return id.Group == "apps" && (id.Kind == "Deployment" || id.Kind == "StatefulSet" || id.Kind == "DaemonSet")
+}
+
 // Ref returns the object's identity.
 func (o *Object) Ref() *flotillav1.ObjectRef {
 	return &flotillav1.ObjectRef{

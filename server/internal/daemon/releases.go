@@ -12,8 +12,10 @@ import (
 	"github.com/flotilla-sh/flotilla/server/internal/api"
 	"github.com/flotilla-sh/flotilla/server/internal/draft"
 	"github.com/flotilla-sh/flotilla/server/internal/operation"
+	"github.com/flotilla-sh/flotilla/server/internal/proposal"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 	"github.com/flotilla-sh/flotilla/server/internal/render"
+	"github.com/flotilla-sh/flotilla/server/internal/rollout"
 	"github.com/flotilla-sh/flotilla/server/internal/survey"
 )
 
@@ -59,8 +61,13 @@ func (d *daemon) startReleases() error {
 		Store: d.store, Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters, Log: d.log.Named("operation"),
 	}, settings.Operations)
 	d.onStop(engine.Drain)
+	planner := &proposal.Planner{Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters}
+	rollouts := rollout.Start(rollout.Parts{Store: d.store, Planner: planner, Engine: engine, Log: d.log.Named("rollout"), Retention: settings.Operations.Retention})
+	d.onStop(func(context.Context) { rollouts.Stop() })
 
 	flotillav1.RegisterReleaseServiceServer(d.grpc, &api.Releases{Engine: engine, Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters})
 	flotillav1.RegisterOperationServiceServer(d.grpc, &api.Operations{Engine: engine})
+	flotillav1.RegisterPlanServiceServer(d.grpc, &api.Plans{Planner: planner})
+	flotillav1.RegisterRolloutServiceServer(d.grpc, &api.Rollouts{Service: rollouts})
 	return nil
 }

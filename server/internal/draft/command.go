@@ -17,7 +17,8 @@ import (
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 )
 
-const defaultTimeout = 5 * time.Minute
+// DefaultTimeout bounds each hook and each wait, unless a request says otherwise.
+const DefaultTimeout = 5 * time.Minute
 
 // command returns the draft's command, without its IDs and fence, and the
 // inventory that is to be stored before it is sent.
@@ -43,7 +44,7 @@ func (d *Draft) command(ctx context.Context) (*modulev1.Command, *modulev1.Inven
 		Plan:      out.Plan,
 		Inventory: out.Before,
 		Options:   d.req.Apply,
-		Timeout:   durationpb.New(cmp.Or(d.req.Run.GetTimeout().AsDuration(), defaultTimeout)),
+		Timeout:   durationpb.New(cmp.Or(d.req.Run.GetTimeout().AsDuration(), DefaultTimeout)),
 		Revision:  d.Revision,
 		Helm:      d.helm,
 	}

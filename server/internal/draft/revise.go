@@ -113,7 +113,7 @@ func (d *Draft) addRevision(description string, labels map[string]string) {
 	}
 	d.keep = release.Survivors(d.history(), limit)
 	d.input = &plan.Input{RestartPods: d.req.Apply.GetRecreatePods()}
-	d.helm = &modulev1.HelmRecords{}
+	d.helm = &modulev1.HelmRecords{Replaces: release.Replaced(d.history(), d.Verb, number).GetNumber()}
 	if d.record = !options.GetNoHelmRecord(); d.record {
 		d.helm.Keep = d.keep
 	}

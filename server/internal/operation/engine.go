@@ -17,9 +17,9 @@ package operation
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
@@ -80,8 +80,8 @@ func Start(parts Parts, settings Settings) *Engine {
 	}
 	e.alive, e.stop = context.WithCancel(context.Background())
 	e.open, e.close = context.WithCancel(e.alive)
-	e.tasks.Go(func() { e.every(settings.Lease, func(ctx context.Context) { e.resume(ctx, "") }) })
-	e.tasks.Go(func() { e.every(tidyInterval, e.tidy) })
+	e.tasks.Go(func() { wait.UntilWithContext(e.open, func(ctx context.Context) { e.resume(ctx, "") }, settings.Lease) })
+	e.tasks.Go(func() { wait.UntilWithContext(e.open, e.tidy, tidyInterval) })
 	parts.Clusters.OnConnect(e.attend)
 	return e
 }
@@ -95,17 +95,6 @@ func (e *Engine) Drain(ctx context.Context) {
 	defer e.stop()
 	defer context.AfterFunc(ctx, e.stop)()
 	e.tasks.Wait()
-}
-
-func (e *Engine) every(interval time.Duration, task func(context.Context)) {
-	for {
-		task(e.open)
-		select {
-		case <-time.After(interval):
-		case <-e.open.Done():
-			return
-		}
-	}
 }
 
 // resume gives a runner to each release that has work. Given a cluster, it

@@ -46,7 +46,7 @@ func TestTheQueueKeepsItsOrderAndItsLimit(t *testing.T) {
 		r.check(err)
 		r.want(e, a, "CANCELLED CANCELLED")
 		r.want(e, d, "SUCCEEDED")
-		r.wantHistory("1 failed, 2 superseded b, 3 deployed d")
+		r.wantHistory("1 superseded, 2 superseded b, 3 deployed d")
 		r.wantRisingFences(4)
 	})
 }

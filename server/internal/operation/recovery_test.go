@@ -107,7 +107,7 @@ func TestWorkThatCannotGoOnFailsAloneAndLeavesItsInventory(t *testing.T) {
 				r.setBehaviour(nil)
 				r.setAbsent(nil)
 				r.want(e, r.submit(e, r.upgrade("b")), "SUCCEEDED")
-				r.wantHistory("1 failed, 2 deployed b")
+				r.wantHistory("1 superseded, 2 deployed b")
 				if items := r.commands[len(r.commands)-1].GetInventory().GetItems(); len(items) != 1 {
 					r.t.Errorf("the next command's inventory is %v", items)
 				}

@@ -24,7 +24,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.MinRetryDelay, "min-retry-delay", 100*time.Millisecond, "first pause before an interrupted operation is tried again")
 	flags.DurationVar(&s.MaxRetryDelay, "max-retry-delay", 5*time.Second, "longest such pause")
 	flags.DurationVar(&s.StartPatience, "start-timeout", 10*time.Minute, "how long an operation that has changed nothing yet waits for a cluster that went away")
-	flags.DurationVar(&s.Retention, "operation-retention", 30*24*time.Hour, "how long finished operations, and their idempotency keys, are kept")
+	flags.DurationVar(&s.Retention, "operation-retention", 30*24*time.Hour, "how long finished operations and rollouts, and their idempotency keys, are kept")
 }
 
 // Check refuses settings that could not work.

@@ -97,7 +97,7 @@ func (p *planner) restartStep(objects []*modulev1.Object) *modulev1.Step {
 	restart := &modulev1.Restart{}
 	for _, o := range objects {
 		ref := o.GetRef()
-		if ref.GetGroup() == "apps" && ref.GetName() != "" && slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, ref.GetKind()) {
+		if ref.GetName() != "" && manifest.IDOf(ref).IsWorkload() {
 			restart.Workloads = append(restart.Workloads, ref)
 		}
 	}

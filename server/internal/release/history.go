@@ -91,6 +91,18 @@ func SupersedeBefore(h *storev1.History, number int32) {
 	}
 }
 
+// Replaced returns the revision that is not deployed, and yet is superseded when
+// a verb deploys the next one, or nil. As in Helm, that is an uninstalled one
+// that is installed over, or a failed one that is all an upgrade has to go on.
+func Replaced(h *storev1.History, verb flotillav1.Verb, next int32) *flotillav1.Revision {
+	previous := Numbered(h, next-1).GetSummary()
+	if verb == flotillav1.Verb_VERB_INSTALL && previous.GetStatus() == Uninstalled ||
+		verb == flotillav1.Verb_VERB_UPGRADE && previous.GetStatus() == Failed && Latest(h, Deployed) == nil {
+		return previous
+	}
+	return nil
+}
+
 // ForgetHelmRecords notes that the cluster has none of Helm's records.
 func ForgetHelmRecords(h *storev1.History) {
 	for _, revision := range h.GetRevisions() {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
@@ -52,6 +53,14 @@ func indexOf(r *storev1.Release) store.Index {
 		index.State = stateUnused
 	}
 	return index
+}
+
+// Changing reports whether a release has unfinished work that may change its history.
+func Changing(r *storev1.Release) bool {
+	return slices.ContainsFunc(r.GetQueue(), func(work *storev1.Work) bool {
+		verb := work.GetOperation().GetVerb()
+		return verb != flotillav1.Verb_VERB_TEST && verb != flotillav1.Verb_VERB_SYNC
+	})
 }
 
 // Key returns the text that identifies a release.

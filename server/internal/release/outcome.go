@@ -56,12 +56,15 @@ func concludeRevision(h *storev1.History, entry *storev1.Revision, p *storev1.Pr
 		entry.Summary = helmrecord.Failed(p.GetRevision(), failure.GetMessage())
 		return
 	}
-	entry.Summary = proto.CloneOf(p.GetRevision())
-	number := entry.GetSummary().GetNumber()
-	SupersedeBefore(h, number)
-	if replaced := Numbered(h, number-1).GetSummary(); p.GetVerb() == flotillav1.Verb_VERB_INSTALL && replaced.GetStatus() == Uninstalled {
-		replaced.Status, replaced.Description = Superseded, "superseded by new release"
+	number := p.GetRevision().GetNumber()
+	if replaced := Replaced(h, p.GetVerb(), number); replaced != nil {
+		if replaced.GetStatus() == Uninstalled {
+			replaced.Description = "superseded by new release"
+		}
+		replaced.Status = Superseded
 	}
+	entry.Summary = proto.CloneOf(p.GetRevision())
+	SupersedeBefore(h, number)
 }
 
 func concludeUninstall(h *storev1.History, entry *storev1.Revision, p *storev1.Prepared, result *modulev1.Result) {
