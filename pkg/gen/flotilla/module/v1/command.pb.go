@@ -446,8 +446,11 @@ type HelmRecords struct {
 	Required bool `protobuf:"varint,4,opt,name=required,proto3" json:"required,omitempty"`
 	// The UID and status of the newest record, as the server saw them. If set,
 	// they reveal an uninstall that Helm made meanwhile, which leaves the number.
-	ExpectUid     string `protobuf:"bytes,5,opt,name=expect_uid,json=expectUid,proto3" json:"expect_uid,omitempty"`
-	ExpectStatus  string `protobuf:"bytes,6,opt,name=expect_status,json=expectStatus,proto3" json:"expect_status,omitempty"`
+	ExpectUid    string `protobuf:"bytes,5,opt,name=expect_uid,json=expectUid,proto3" json:"expect_uid,omitempty"`
+	ExpectStatus string `protobuf:"bytes,6,opt,name=expect_status,json=expectStatus,proto3" json:"expect_status,omitempty"`
+	// A revision whose record becomes "superseded" with those that say
+	// "deployed", whatever it says itself.
+	Replaces      int32 `protobuf:"varint,7,opt,name=replaces,proto3" json:"replaces,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -522,6 +525,13 @@ func (x *HelmRecords) GetExpectStatus() string {
 		return x.ExpectStatus
 	}
 	return ""
+}
+
+func (x *HelmRecords) GetReplaces() int32 {
+	if x != nil {
+		return x.Replaces
+	}
+	return 0
 }
 
 // HelmRecord is the part of Helm's record that is known before the work is done.
@@ -766,7 +776,7 @@ const file_flotilla_module_v1_command_proto_rawDesc = "" +
 	"\n" +
 	"BasisEntry\x12(\n" +
 	"\x03ref\x18\x01 \x01(\v2\x16.flotilla.v1.ObjectRefR\x03ref\x12\x16\n" +
-	"\x06digest\x18\x02 \x01(\tR\x06digest\"\xdc\x01\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest\"\xf8\x01\n" +
 	"\vHelmRecords\x12#\n" +
 	"\rexpect_newest\x18\x01 \x01(\x05R\fexpectNewest\x124\n" +
 	"\x05write\x18\x02 \x01(\v2\x1e.flotilla.module.v1.HelmRecordR\x05write\x12\x12\n" +
@@ -774,7 +784,8 @@ const file_flotilla_module_v1_command_proto_rawDesc = "" +
 	"\brequired\x18\x04 \x01(\bR\brequired\x12\x1d\n" +
 	"\n" +
 	"expect_uid\x18\x05 \x01(\tR\texpectUid\x12#\n" +
-	"\rexpect_status\x18\x06 \x01(\tR\fexpectStatus\"|\n" +
+	"\rexpect_status\x18\x06 \x01(\tR\fexpectStatus\x12\x1a\n" +
+	"\breplaces\x18\a \x01(\x05R\breplaces\"|\n" +
 	"\n" +
 	"HelmRecord\x12/\n" +
 	"\x04head\x18\x01 \x03(\v2\x1b.flotilla.module.v1.ContentR\x04head\x12'\n" +

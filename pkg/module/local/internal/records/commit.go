@@ -69,7 +69,7 @@ func (s Store) commit(ctx context.Context, cmd *modulev1.Command, outcome Outcom
 		if slices.Contains(helm.GetKeep(), number) {
 			done.UID = find(infos, number).GetUid()
 		}
-		return done, s.tidy(ctx, cmd.GetRelease(), infos, helm.GetKeep(), false)
+		return done, s.tidy(ctx, cmd.GetRelease(), infos, helm.GetKeep(), nil)
 	}
 
 	secret, err := s.compose(ctx, cmd, outcome, find(infos, number) != nil)
@@ -89,8 +89,10 @@ func (s Store) commit(ctx context.Context, cmd *modulev1.Command, outcome Outcom
 	}
 	others := slices.DeleteFunc(infos, func(info *modulev1.HelmRecordInfo) bool { return info.GetRevision() == number })
 	status := cmd.GetRevision().GetStatus()
-	supersede := succeeded && (status == flotillav1.Status_STATUS_DEPLOYED || status == flotillav1.Status_STATUS_UNINSTALLED)
-	return Committed{UID: uid}, s.tidy(ctx, cmd.GetRelease(), others, helm.GetKeep(), supersede)
+	supersedes := succeeded && (status == flotillav1.Status_STATUS_DEPLOYED || status == flotillav1.Status_STATUS_UNINSTALLED)
+	return Committed{UID: uid}, s.tidy(ctx, cmd.GetRelease(), others, helm.GetKeep(), func(info *modulev1.HelmRecordInfo) bool {
+		return supersedes && (info.GetRevision() == helm.GetReplaces() || helmrecord.ParseStatus(info.GetStatus()) == flotillav1.Status_STATUS_DEPLOYED)
+	})
 }
 
 // goWithout removes all records, as Helm would take an older one for the present.
@@ -98,19 +100,19 @@ func (s Store) goWithout(ctx context.Context, cmd *modulev1.Command, infos []*mo
 	if cmd.GetHelm().GetRequired() {
 		return Committed{}, cause
 	}
-	if err := s.tidy(ctx, cmd.GetRelease(), infos, nil, false); err != nil {
+	if err := s.tidy(ctx, cmd.GetRelease(), infos, nil, nil); err != nil {
 		return Committed{}, err
 	}
 	return Committed{AllRemoved: true, Warnings: []string{fmt.Sprintf("%v: Helm will not see the release, and Flotilla keeps its history", cause)}}, nil
 }
 
 // tidy removes the records that are not to be kept, and may supersede the rest.
-func (s Store) tidy(ctx context.Context, release *flotillav1.ReleaseRef, infos []*modulev1.HelmRecordInfo, keep []int32, supersede bool) error {
+func (s Store) tidy(ctx context.Context, release *flotillav1.ReleaseRef, infos []*modulev1.HelmRecordInfo, keep []int32, superseded func(*modulev1.HelmRecordInfo) bool) error {
 	one := func(info *modulev1.HelmRecordInfo) error {
 		switch {
 		case !slices.Contains(keep, info.GetRevision()):
 			return s.remove(ctx, release, info)
-		case supersede && helmrecord.ParseStatus(info.GetStatus()) == flotillav1.Status_STATUS_DEPLOYED:
+		case superseded != nil && superseded(info):
 			return s.supersede(ctx, release, info.GetRevision())
 		default:
 			return nil
