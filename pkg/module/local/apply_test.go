@@ -80,7 +80,7 @@ func TestGetsStandInForAForbiddenList(t *testing.T) {
 
 func TestAdoptedObjects(t *testing.T) {
 	r := newRelease(t)
-	wanted, same, unwanted := r.Object(mt.ConfigMap("helm3", "2")), r.Object(mt.Deployment("same", "same", "", "")), r.Unclaimed(mt.ConfigMap("unwanted", "1"))
+	wanted, same, unwanted := r.Object(mt.ConfigMap("helm3", "2")), r.Object(mt.ConfigMap("same", "1")), r.Unclaimed(mt.ConfigMap("unwanted", "1"))
 	r.PutAs("helm", r.Unclaimed("{apiVersion: v1, kind: ConfigMap, metadata: {name: helm3}, data: {value: '1', dropped: x}}"))
 	r.PutAs("helm", same)
 	r.Put(unwanted)

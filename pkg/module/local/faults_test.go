@@ -69,16 +69,18 @@ func TestOfTwoReleasesOneGetsAnObject(t *testing.T) {
 	r.WantField(a, ".data.value", "winner")
 }
 
-func TestAChangeOfStatusDuringAWriteIsRiddenOut(t *testing.T) {
+func TestAStatusThatNeverRestsIsRiddenOut(t *testing.T) {
 	r := newRelease(t)
 	r.OK(r.Upgrade(r.Object(mt.Deployment("web", "web", "replicas: 1", ""))))
-	slow, await, release := stalled(r, "web")
 	web := r.Object(mt.Deployment("web", "web", "replicas: 2", ""))
-	call := r.Send(slow.Update, r.Upgrade(web))
-	await()
-	r.Edit(web, "{status: {replicas: 1}}", "status")
-	release()
-	r.Want("the actions", mt.Actions(call.OK()), "updated web")
+	var changes atomic.Int32
+	r.Cluster = tapped(r, func(request *http.Request, next func() (*http.Response, error)) (*http.Response, error) {
+		if request.Method == http.MethodPatch {
+			r.Edit(web, fmt.Sprintf("{status: {replicas: %d}}", changes.Add(1)), "status")
+		}
+		return next()
+	})
+	r.Want("the actions", mt.Actions(r.OK(r.Upgrade(web))), "updated web")
 	r.WantField(web, ".spec.replicas", "2")
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,6 +20,11 @@ import (
 // creates an object, and conflicts with one that has appeared meanwhile.
 const noVersion = "1"
 
+// fencedRaces is how many races an apply loses before it goes without a
+// version. The status of a large rollout can change faster than a read and a
+// write take; like a create, such an apply is reported if it was superseded.
+const fencedRaces = 5
+
 // write is the state of one Request being carried out.
 type write struct {
 	*Writer
@@ -27,6 +33,11 @@ type write struct {
 	// whole, if set, receives the whole of Kubernetes' answer.
 	whole *unstructured.Unstructured
 
+	// migrated is the whole object after its managers were migrated. The apply
+	// that follows changes them again, so its version tells nothing.
+	migrated *unstructured.Unstructured
+	// lost counts the races lost.
+	lost int
 	// unappliable is set once server-side apply has refused the content.
 	unappliable bool
 	// excluded is the paths of live fields that the content rules out.
@@ -64,8 +75,10 @@ func (x *write) apply(ctx context.Context, wanted *unstructured.Unstructured) (*
 	if err := x.migrate(ctx); err != nil {
 		return nil, err
 	}
-	version := noVersion
-	if x.Live != nil {
+	var version string
+	if x.Live == nil {
+		version = noVersion
+	} else if x.lost < fencedRaces {
 		version = x.Live.ResourceVersion
 	}
 	after, err := x.patch(ctx, wanted, version)
@@ -103,9 +116,10 @@ func (x *write) migrate(ctx context.Context) error {
 		return err
 	}
 	return x.change(ctx, x.Address, false, func(ctx context.Context) error {
-		migrated, err := x.Client(x.Kube).Patch(ctx, x.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fields.Manager})
+		migrated, err := x.Kube.Dynamic.Resource(x.Resource.GroupVersionResource).Namespace(x.Namespace).
+			Patch(ctx, x.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fields.Manager})
 		if err == nil {
-			x.Live = migrated
+			x.Live, x.migrated, x.whole = meta.AsPartialObjectMetadata(migrated), migrated, &unstructured.Unstructured{}
 		}
 		return err
 	})

@@ -3,6 +3,7 @@ package execute
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	"github.com/flotilla-sh/flotilla/pkg/manifest"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/apply"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/parallel"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/records"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -42,10 +44,36 @@ func (r *run) check(ctx context.Context) error {
 	if step == nil {
 		return nil
 	}
+	beforeHooks := len(r.preHooks()) > 0
+	// A comparison may be of a plan that follows others, and only warns of a kind.
+	if !beforeHooks && r.cmd.GetCompare() == nil {
+		if err := r.checkKinds(ctx, r.entries); err != nil {
+			return err
+		}
+	}
 	if err := r.checkNamespaces(ctx); err != nil || !step.GetPreflight() {
 		return err
 	}
-	return r.preflight(ctx, r.entries, len(r.preHooks()) > 0)
+	return r.preflight(ctx, r.entries, beforeHooks)
+}
+
+// checkKinds fails if an entry's version is not served, and no CRD of the command
+// will see to that. The plan counts on all of crds/, not knowing which are left alone.
+func (r *run) checkKinds(ctx context.Context, entries []*entry) error {
+	for _, e := range entries {
+		ofGroup := func(crd string) bool { _, group, _ := strings.Cut(crd, "."); return group == e.id.Group }
+		if e.at.Resource.Version == e.object.GetVersion() || slices.ContainsFunc(slices.Collect(maps.Keys(r.redefined)), ofGroup) {
+			continue
+		}
+		_, err := r.request(ctx, e)
+		if errors.Is(err, kube.ErrNotServed) && slices.ContainsFunc(r.folder, func(d *definition) bool { return ofGroup(d.id.Name) }) {
+			return fmt.Errorf("%w, or pass --upgrade-crds to apply the chart's CRDs", err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *run) checkPlan() error {
@@ -88,7 +116,7 @@ func (r *run) findRedefined() {
 		}
 	}
 	for _, d := range r.folder {
-		if d.action != unchanged {
+		if d.action != unchanged || d.create && !d.established {
 			changed = append(changed, d.object)
 		}
 	}
@@ -144,7 +172,7 @@ func (r *run) recheck(ctx context.Context) error {
 	if err := r.survey(ctx, rest); err != nil {
 		return err
 	}
-	if err := parallel.Join(r.claim.Verify(ctx), r.admitAll(rest)); err != nil {
+	if err := parallel.Join(r.claim.Verify(ctx), r.admitAll(rest), r.checkKinds(ctx, rest)); err != nil {
 		return err
 	}
 	return r.preflight(ctx, slices.DeleteFunc(rest, func(e *entry) bool { return !e.deferred }), false)
