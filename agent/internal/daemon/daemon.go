@@ -101,7 +101,7 @@ func (d *daemon) configure() (err error) {
 	}
 	limited := rest.CopyConfig(d.config)
 	limited.QPS, limited.Burst = s.QPS, s.Burst
-	module, err := local.New(limited, local.Options{Namespace: s.Namespace, Logger: d.log.Named("executor")})
+	module, err := local.New(limited, local.Options{Namespace: s.Namespace, Logger: d.log.Named("executor"), DriftInterval: s.DriftInterval})
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,8 @@ type Settings struct {
 	QPS        float32
 	Burst      int
 
+	DriftInterval time.Duration
+
 	ShutdownTimeout time.Duration
 	MemoryWatch     memwatch.Options
 }
@@ -43,6 +45,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&s.Concurrent, "concurrent", 32, "how many releases are changed at once; others wait")
 	flags.Float32Var(&s.QPS, "kube-api-qps", 2000, "most requests a second to Kubernetes; 0 for no limit")
 	flags.IntVar(&s.Burst, "kube-api-burst", 4000, "requests that may exceed --kube-api-qps at once")
+	flags.DurationVar(&s.DriftInterval, "drift-interval", time.Minute, "pause between looks for drift, lengthened at random by up to a quarter; 0 for none")
 	flags.DurationVar(&s.ShutdownTimeout, "graceful-shutdown-timeout", 20*time.Second, "how long running commands get to finish on shutdown; the next leader resumes the rest")
 	s.MemoryWatch.AddFlags(flags)
 }
@@ -59,6 +62,8 @@ func (s *Settings) check() error {
 		return problem.New(problem.Invalid, "--concurrent must be at least 1, not %d", s.Concurrent)
 	case s.QPS < 0 || s.Burst < 1:
 		return problem.New(problem.Invalid, "--kube-api-qps must not be negative, and --kube-api-burst must be at least 1")
+	case s.DriftInterval < 0:
+		return problem.New(problem.Invalid, "--drift-interval must not be negative")
 	case s.ShutdownTimeout < 0:
 		return problem.New(problem.Invalid, "--graceful-shutdown-timeout must not be negative")
 	}

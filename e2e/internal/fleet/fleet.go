@@ -73,6 +73,11 @@ type Cluster struct {
 
 // Start returns once every cluster is online. ctx bounds only the start.
 func Start(ctx context.Context, options Options) (*Fleet, error) {
+	if options.ControlPlane.Audit {
+		// Whoever counts requests wants none that come by the clock.
+		quiet := []string{"--drift-interval=0"}
+		options.ServerArgs, options.AgentArgs = slices.Concat(quiet, options.ServerArgs), slices.Concat(quiet, options.AgentArgs)
+	}
 	f := &Fleet{options: options}
 	if err := f.start(ctx); err != nil {
 		f.Stop()

@@ -134,7 +134,6 @@ func diffsOfWhatIsToCome(r *mt.Release) {
 	name := crd.GetRef().GetName()
 	promised := compared(r, r.Upgrade(widget), &modulev1.Compare{PromisedKinds: []string{"Widget." + widget.GetRef().GetGroup()}})
 	r.Want("the diffs and warnings", fmt.Sprint(changes(promised), promised.GetWarnings()), "created widget[]")
-	r.Mentions(fmt.Sprint(compared(r, r.Upgrade(widget), &modulev1.Compare{}).GetWarnings()), "does not serve")
 	foretold(r, r.Command(mt.Check(true), mt.CRDs(&modulev1.InstallCrds{Create: []*modulev1.Object{crd}}), mt.Apply(widget)), "created "+name+"; created widget")
 	upgrade := mt.CRDs(&modulev1.InstallCrds{Create: []*modulev1.Object{r.Unclaimed(r.CRD("hue", "v1"))}, Upgrade: true})
 	const properties = "spec.versions[name=v1].schema.openAPIV3Schema.properties.spec.properties"

@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"context"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -21,6 +22,7 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/execute"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/journal"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/sweep"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -38,6 +40,9 @@ type Options struct {
 	Logger hclog.Logger
 	// Concurrency is how many requests one command has in flight. The default is 24.
 	Concurrency int
+	// DriftInterval is the least time between two looks for drift, while
+	// WatchMarks is asked for it. The default is not to look.
+	DriftInterval time.Duration
 }
 
 // Module carries out commands in one cluster. It is safe for concurrent use, and
@@ -47,6 +52,7 @@ type Module struct {
 	log      hclog.Logger
 	journals journal.Store
 	executor *execute.Executor
+	sweeper  *sweep.Sweeper
 	flights  flights
 }
 
@@ -58,6 +64,9 @@ func New(config *rest.Config, opts Options) (*Module, error) {
 	}
 	if opts.Concurrency < 0 {
 		return nil, problem.New(problem.Invalid, "concurrency %d is negative", opts.Concurrency)
+	}
+	if opts.DriftInterval < 0 {
+		return nil, problem.New(problem.Invalid, "the drift interval %s is negative", opts.DriftInterval)
 	}
 	log := opts.Logger
 	if log == nil {
@@ -72,6 +81,7 @@ func New(config *rest.Config, opts Options) (*Module, error) {
 		kube:     client,
 		log:      log,
 		journals: journals,
+		sweeper:  &sweep.Sweeper{Journals: journals, Log: log, Interval: opts.DriftInterval},
 		executor: &execute.Executor{Kube: client, Journals: journals, Log: log, Concurrency: cmp.Or(opts.Concurrency, defaultConcurrency)},
 	}, nil
 }
@@ -103,6 +113,7 @@ func (m *Module) Test(ctx context.Context, cmd *modulev1.Command, events module.
 
 // DryRun makes a command's checks and says what it would do to each object.
 func (m *Module) DryRun(ctx context.Context, cmd *modulev1.Command) (*modulev1.Result, error) {
+	m.sweeper.Learn(cmd)
 	return m.executor.DryRun(ctx, cmd)
 }
 
@@ -110,5 +121,9 @@ func (m *Module) carryOut(ctx context.Context, cmd *modulev1.Command, events mod
 	if cmd.GetId() == "" || cmd.GetRelease().GetNamespace() == "" || cmd.GetRelease().GetName() == "" || module.CompareFences(cmd.GetFence(), nil) == 0 {
 		return nil, problem.New(problem.Invalid, "a command needs an ID, a release and a fence")
 	}
-	return m.flights.fly(ctx, cmd, events, run)
+	result, err := m.flights.fly(ctx, cmd, events, run)
+	if result.GetWrote() {
+		m.sweeper.Forget(cmd.GetRelease())
+	}
+	return result, err
 }

@@ -63,6 +63,11 @@ func permissions() map[string]permission {
 		flotillav1.ReleaseService_AdoptRelease_FullMethodName:      deployer,
 		flotillav1.ReleaseService_EjectRelease_FullMethodName:      deployer,
 
+		flotillav1.DriftService_CheckDrift_FullMethodName:     viewer,
+		flotillav1.DriftService_ListDrift_FullMethodName:      viewer,
+		flotillav1.DriftService_SuspendRelease_FullMethodName: deployer,
+		flotillav1.DriftService_ResumeRelease_FullMethodName:  deployer,
+
 		flotillav1.PlanService_CreatePlan_FullMethodName: deployer,
 		flotillav1.PlanService_GetPlan_FullMethodName:    deployer,
 

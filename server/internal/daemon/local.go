@@ -13,7 +13,7 @@ func (d *daemon) serveLocal(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	module, err := local.New(config, local.Options{Logger: d.log.Named("local")})
+	module, err := local.New(config, local.Options{Logger: d.log.Named("local"), DriftInterval: d.settings.DriftInterval})
 	if err != nil {
 		return err
 	}

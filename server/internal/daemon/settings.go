@@ -19,6 +19,7 @@ type Settings struct {
 	AgentCertificateLifetime        time.Duration
 
 	LocalCluster, Kubeconfig string
+	DriftInterval            time.Duration
 
 	Releases ReleaseSettings
 
@@ -43,6 +44,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.AgentCertificateLifetime, "agent-cert-ttl", 24*time.Hour, "lifetime of agents' certificates, which they renew half way through")
 	flags.StringVar(&s.LocalCluster, "local-cluster", "", "serve the cluster of --kubeconfig under this name, without an agent")
 	flags.StringVar(&s.Kubeconfig, "kubeconfig", "", "kubeconfig of --local-cluster (default KUBECONFIG, ~/.kube/config or the Pod's account)")
+	flags.DurationVar(&s.DriftInterval, "drift-interval", time.Minute, "pause between looks for drift in --local-cluster, lengthened at random by up to a quarter; 0 for none")
 	flags.DurationVar(&s.ShutdownTimeout, "graceful-shutdown-timeout", 25*time.Second, "how long running operations get to finish on shutdown; the next start resumes the rest")
 	s.MemoryWatch.AddFlags(flags)
 	s.Releases.addFlags(flags)
@@ -54,6 +56,8 @@ func (s *Settings) check() error {
 		return problem.New(problem.Invalid, "--data-dir must not be empty")
 	case s.AgentCertificateLifetime < 5*time.Second:
 		return problem.New(problem.Invalid, "--agent-cert-ttl must be at least 5s, not %s", s.AgentCertificateLifetime)
+	case s.DriftInterval < 0:
+		return problem.New(problem.Invalid, "--drift-interval must not be negative")
 	case s.ShutdownTimeout < 0:
 		return problem.New(problem.Invalid, "--graceful-shutdown-timeout must not be negative")
 	case s.NATSAdvertise != "" && s.NATSListen == "":

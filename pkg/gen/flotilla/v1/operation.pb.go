@@ -33,8 +33,8 @@ const (
 	Verb_VERB_TEST        Verb = 5
 	Verb_VERB_ADOPT       Verb = 6
 	Verb_VERB_EJECT       Verb = 7
-	// Started by the server, to take in revisions that Helm made or to repair
-	// what a superseded executor wrote.
+	// Started by the server, to take in revisions that Helm made, to repair
+	// what a superseded executor wrote, or to correct drift.
 	Verb_VERB_SYNC Verb = 8
 )
 

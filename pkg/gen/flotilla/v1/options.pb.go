@@ -556,9 +556,12 @@ type RecordOptions struct {
 	// Keep no record in Helm's format in the cluster.
 	NoHelmRecord bool `protobuf:"varint,4,opt,name=no_helm_record,json=noHelmRecord,proto3" json:"no_helm_record,omitempty"`
 	// The default is the previous revision's.
-	Drift         *DriftPolicy `protobuf:"bytes,5,opt,name=drift,proto3" json:"drift,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Drift *DriftPolicy `protobuf:"bytes,5,opt,name=drift,proto3" json:"drift,omitempty"`
+	// Take the mode, or the rules, from the previous revision even if drift is set.
+	KeepDriftMode   bool `protobuf:"varint,6,opt,name=keep_drift_mode,json=keepDriftMode,proto3" json:"keep_drift_mode,omitempty"`
+	KeepDriftIgnore bool `protobuf:"varint,7,opt,name=keep_drift_ignore,json=keepDriftIgnore,proto3" json:"keep_drift_ignore,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *RecordOptions) Reset() {
@@ -624,6 +627,20 @@ func (x *RecordOptions) GetDrift() *DriftPolicy {
 		return x.Drift
 	}
 	return nil
+}
+
+func (x *RecordOptions) GetKeepDriftMode() bool {
+	if x != nil {
+		return x.KeepDriftMode
+	}
+	return false
+}
+
+func (x *RecordOptions) GetKeepDriftIgnore() bool {
+	if x != nil {
+		return x.KeepDriftIgnore
+	}
+	return false
 }
 
 // SubmitOptions control how a request is accepted.
@@ -718,14 +735,16 @@ const file_flotilla_v1_options_proto_rawDesc = "" +
 	"\atimeout\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x12\n" +
 	"\x04wait\x18\x02 \x01(\bR\x04wait\x12\"\n" +
 	"\rwait_for_jobs\x18\x03 \x01(\bR\vwaitForJobs\x12\x19\n" +
-	"\bno_hooks\x18\x04 \x01(\bR\anoHooks\"\xb8\x02\n" +
+	"\bno_hooks\x18\x04 \x01(\bR\anoHooks\"\x8c\x03\n" +
 	"\rRecordOptions\x12 \n" +
 	"\vdescription\x18\x01 \x01(\tR\vdescription\x12>\n" +
 	"\x06labels\x18\x02 \x03(\v2&.flotilla.v1.RecordOptions.LabelsEntryR\x06labels\x12$\n" +
 	"\vhistory_max\x18\x03 \x01(\x05H\x00R\n" +
 	"historyMax\x88\x01\x01\x12$\n" +
 	"\x0eno_helm_record\x18\x04 \x01(\bR\fnoHelmRecord\x12.\n" +
-	"\x05drift\x18\x05 \x01(\v2\x18.flotilla.v1.DriftPolicyR\x05drift\x1a9\n" +
+	"\x05drift\x18\x05 \x01(\v2\x18.flotilla.v1.DriftPolicyR\x05drift\x12&\n" +
+	"\x0fkeep_drift_mode\x18\x06 \x01(\bR\rkeepDriftMode\x12*\n" +
+	"\x11keep_drift_ignore\x18\a \x01(\bR\x0fkeepDriftIgnore\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +

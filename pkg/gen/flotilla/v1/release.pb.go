@@ -224,8 +224,11 @@ type Revision struct {
 	// Empty for a revision that Helm made.
 	OperationId string `protobuf:"bytes,11,opt,name=operation_id,json=operationId,proto3" json:"operation_id,omitempty"`
 	// The last run of each hook that has run.
-	HookRuns      []*HookRun   `protobuf:"bytes,12,rep,name=hook_runs,json=hookRuns,proto3" json:"hook_runs,omitempty"`
-	Drift         *DriftPolicy `protobuf:"bytes,13,opt,name=drift,proto3" json:"drift,omitempty"`
+	HookRuns []*HookRun   `protobuf:"bytes,12,rep,name=hook_runs,json=hookRuns,proto3" json:"hook_runs,omitempty"`
+	Drift    *DriftPolicy `protobuf:"bytes,13,opt,name=drift,proto3" json:"drift,omitempty"`
+	// The state of the release, set on its latest revision in a list or a status.
+	Drifted       *DriftSummary `protobuf:"bytes,14,opt,name=drifted,proto3" json:"drifted,omitempty"`
+	Suspension    *Suspension   `protobuf:"bytes,15,opt,name=suspension,proto3" json:"suspension,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -351,6 +354,82 @@ func (x *Revision) GetDrift() *DriftPolicy {
 	return nil
 }
 
+func (x *Revision) GetDrifted() *DriftSummary {
+	if x != nil {
+		return x.Drifted
+	}
+	return nil
+}
+
+func (x *Revision) GetSuspension() *Suspension {
+	if x != nil {
+		return x.Suspension
+	}
+	return nil
+}
+
+// DriftSummary says that objects of a release differ from its revision.
+type DriftSummary struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Objects int32                  `protobuf:"varint,1,opt,name=objects,proto3" json:"objects,omitempty"`
+	// When drift was first found, and when it was last confirmed.
+	Since         *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=since,proto3" json:"since,omitempty"`
+	Checked       *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=checked,proto3" json:"checked,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DriftSummary) Reset() {
+	*x = DriftSummary{}
+	mi := &file_flotilla_v1_release_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DriftSummary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DriftSummary) ProtoMessage() {}
+
+func (x *DriftSummary) ProtoReflect() protoreflect.Message {
+	mi := &file_flotilla_v1_release_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DriftSummary.ProtoReflect.Descriptor instead.
+func (*DriftSummary) Descriptor() ([]byte, []int) {
+	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *DriftSummary) GetObjects() int32 {
+	if x != nil {
+		return x.Objects
+	}
+	return 0
+}
+
+func (x *DriftSummary) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *DriftSummary) GetChecked() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Checked
+	}
+	return nil
+}
+
 // Suspension holds a release as it is.
 type Suspension struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -363,7 +442,7 @@ type Suspension struct {
 
 func (x *Suspension) Reset() {
 	*x = Suspension{}
-	mi := &file_flotilla_v1_release_proto_msgTypes[2]
+	mi := &file_flotilla_v1_release_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -375,7 +454,7 @@ func (x *Suspension) String() string {
 func (*Suspension) ProtoMessage() {}
 
 func (x *Suspension) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_release_proto_msgTypes[2]
+	mi := &file_flotilla_v1_release_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -388,7 +467,7 @@ func (x *Suspension) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Suspension.ProtoReflect.Descriptor instead.
 func (*Suspension) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{2}
+	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Suspension) GetActor() string {
@@ -426,7 +505,7 @@ type ChartSummary struct {
 
 func (x *ChartSummary) Reset() {
 	*x = ChartSummary{}
-	mi := &file_flotilla_v1_release_proto_msgTypes[3]
+	mi := &file_flotilla_v1_release_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -438,7 +517,7 @@ func (x *ChartSummary) String() string {
 func (*ChartSummary) ProtoMessage() {}
 
 func (x *ChartSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_release_proto_msgTypes[3]
+	mi := &file_flotilla_v1_release_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -451,7 +530,7 @@ func (x *ChartSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChartSummary.ProtoReflect.Descriptor instead.
 func (*ChartSummary) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{3}
+	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ChartSummary) GetName() string {
@@ -505,7 +584,7 @@ type RevisionContent struct {
 
 func (x *RevisionContent) Reset() {
 	*x = RevisionContent{}
-	mi := &file_flotilla_v1_release_proto_msgTypes[4]
+	mi := &file_flotilla_v1_release_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -517,7 +596,7 @@ func (x *RevisionContent) String() string {
 func (*RevisionContent) ProtoMessage() {}
 
 func (x *RevisionContent) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_release_proto_msgTypes[4]
+	mi := &file_flotilla_v1_release_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -530,7 +609,7 @@ func (x *RevisionContent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevisionContent.ProtoReflect.Descriptor instead.
 func (*RevisionContent) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{4}
+	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RevisionContent) GetManifest() string {
@@ -608,7 +687,7 @@ type Hook struct {
 
 func (x *Hook) Reset() {
 	*x = Hook{}
-	mi := &file_flotilla_v1_release_proto_msgTypes[5]
+	mi := &file_flotilla_v1_release_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -620,7 +699,7 @@ func (x *Hook) String() string {
 func (*Hook) ProtoMessage() {}
 
 func (x *Hook) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_release_proto_msgTypes[5]
+	mi := &file_flotilla_v1_release_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -633,7 +712,7 @@ func (x *Hook) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hook.ProtoReflect.Descriptor instead.
 func (*Hook) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{5}
+	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Hook) GetName() string {
@@ -709,7 +788,7 @@ type HookRun struct {
 
 func (x *HookRun) Reset() {
 	*x = HookRun{}
-	mi := &file_flotilla_v1_release_proto_msgTypes[6]
+	mi := &file_flotilla_v1_release_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -721,7 +800,7 @@ func (x *HookRun) String() string {
 func (*HookRun) ProtoMessage() {}
 
 func (x *HookRun) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_release_proto_msgTypes[6]
+	mi := &file_flotilla_v1_release_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -734,7 +813,7 @@ func (x *HookRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HookRun.ProtoReflect.Descriptor instead.
 func (*HookRun) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{6}
+	return file_flotilla_v1_release_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *HookRun) GetIndex() int32 {
@@ -795,7 +874,7 @@ const file_flotilla_v1_release_proto_rawDesc = "" +
 	"ReleaseRef\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"\xb8\x05\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"\xa6\x06\n" +
 	"\bRevision\x121\n" +
 	"\arelease\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\arelease\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x05R\x06number\x12+\n" +
@@ -810,10 +889,18 @@ const file_flotilla_v1_release_proto_rawDesc = "" +
 	" \x01(\x05R\x10rollbackRevision\x12!\n" +
 	"\foperation_id\x18\v \x01(\tR\voperationId\x121\n" +
 	"\thook_runs\x18\f \x03(\v2\x14.flotilla.v1.HookRunR\bhookRuns\x12.\n" +
-	"\x05drift\x18\r \x01(\v2\x18.flotilla.v1.DriftPolicyR\x05drift\x1a9\n" +
+	"\x05drift\x18\r \x01(\v2\x18.flotilla.v1.DriftPolicyR\x05drift\x123\n" +
+	"\adrifted\x18\x0e \x01(\v2\x19.flotilla.v1.DriftSummaryR\adrifted\x127\n" +
+	"\n" +
+	"suspension\x18\x0f \x01(\v2\x17.flotilla.v1.SuspensionR\n" +
+	"suspension\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"l\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x90\x01\n" +
+	"\fDriftSummary\x12\x18\n" +
+	"\aobjects\x18\x01 \x01(\x05R\aobjects\x120\n" +
+	"\x05since\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x124\n" +
+	"\achecked\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\achecked\"l\n" +
 	"\n" +
 	"Suspension\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x120\n" +
@@ -882,43 +969,48 @@ func file_flotilla_v1_release_proto_rawDescGZIP() []byte {
 }
 
 var file_flotilla_v1_release_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_flotilla_v1_release_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_flotilla_v1_release_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_flotilla_v1_release_proto_goTypes = []any{
 	(Status)(0),                   // 0: flotilla.v1.Status
 	(HookPhase)(0),                // 1: flotilla.v1.HookPhase
 	(*ReleaseRef)(nil),            // 2: flotilla.v1.ReleaseRef
 	(*Revision)(nil),              // 3: flotilla.v1.Revision
-	(*Suspension)(nil),            // 4: flotilla.v1.Suspension
-	(*ChartSummary)(nil),          // 5: flotilla.v1.ChartSummary
-	(*RevisionContent)(nil),       // 6: flotilla.v1.RevisionContent
-	(*Hook)(nil),                  // 7: flotilla.v1.Hook
-	(*HookRun)(nil),               // 8: flotilla.v1.HookRun
-	nil,                           // 9: flotilla.v1.Revision.LabelsEntry
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
-	(*DriftPolicy)(nil),           // 11: flotilla.v1.DriftPolicy
-	(*ObjectRef)(nil),             // 12: flotilla.v1.ObjectRef
+	(*DriftSummary)(nil),          // 4: flotilla.v1.DriftSummary
+	(*Suspension)(nil),            // 5: flotilla.v1.Suspension
+	(*ChartSummary)(nil),          // 6: flotilla.v1.ChartSummary
+	(*RevisionContent)(nil),       // 7: flotilla.v1.RevisionContent
+	(*Hook)(nil),                  // 8: flotilla.v1.Hook
+	(*HookRun)(nil),               // 9: flotilla.v1.HookRun
+	nil,                           // 10: flotilla.v1.Revision.LabelsEntry
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(*DriftPolicy)(nil),           // 12: flotilla.v1.DriftPolicy
+	(*ObjectRef)(nil),             // 13: flotilla.v1.ObjectRef
 }
 var file_flotilla_v1_release_proto_depIdxs = []int32{
 	2,  // 0: flotilla.v1.Revision.release:type_name -> flotilla.v1.ReleaseRef
 	0,  // 1: flotilla.v1.Revision.status:type_name -> flotilla.v1.Status
-	5,  // 2: flotilla.v1.Revision.chart:type_name -> flotilla.v1.ChartSummary
-	10, // 3: flotilla.v1.Revision.first_deployed:type_name -> google.protobuf.Timestamp
-	10, // 4: flotilla.v1.Revision.last_deployed:type_name -> google.protobuf.Timestamp
-	10, // 5: flotilla.v1.Revision.deleted:type_name -> google.protobuf.Timestamp
-	9,  // 6: flotilla.v1.Revision.labels:type_name -> flotilla.v1.Revision.LabelsEntry
-	8,  // 7: flotilla.v1.Revision.hook_runs:type_name -> flotilla.v1.HookRun
-	11, // 8: flotilla.v1.Revision.drift:type_name -> flotilla.v1.DriftPolicy
-	10, // 9: flotilla.v1.Suspension.since:type_name -> google.protobuf.Timestamp
-	7,  // 10: flotilla.v1.RevisionContent.hooks:type_name -> flotilla.v1.Hook
-	12, // 11: flotilla.v1.RevisionContent.crds:type_name -> flotilla.v1.ObjectRef
-	1,  // 12: flotilla.v1.HookRun.phase:type_name -> flotilla.v1.HookPhase
-	10, // 13: flotilla.v1.HookRun.started:type_name -> google.protobuf.Timestamp
-	10, // 14: flotilla.v1.HookRun.completed:type_name -> google.protobuf.Timestamp
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	6,  // 2: flotilla.v1.Revision.chart:type_name -> flotilla.v1.ChartSummary
+	11, // 3: flotilla.v1.Revision.first_deployed:type_name -> google.protobuf.Timestamp
+	11, // 4: flotilla.v1.Revision.last_deployed:type_name -> google.protobuf.Timestamp
+	11, // 5: flotilla.v1.Revision.deleted:type_name -> google.protobuf.Timestamp
+	10, // 6: flotilla.v1.Revision.labels:type_name -> flotilla.v1.Revision.LabelsEntry
+	9,  // 7: flotilla.v1.Revision.hook_runs:type_name -> flotilla.v1.HookRun
+	12, // 8: flotilla.v1.Revision.drift:type_name -> flotilla.v1.DriftPolicy
+	4,  // 9: flotilla.v1.Revision.drifted:type_name -> flotilla.v1.DriftSummary
+	5,  // 10: flotilla.v1.Revision.suspension:type_name -> flotilla.v1.Suspension
+	11, // 11: flotilla.v1.DriftSummary.since:type_name -> google.protobuf.Timestamp
+	11, // 12: flotilla.v1.DriftSummary.checked:type_name -> google.protobuf.Timestamp
+	11, // 13: flotilla.v1.Suspension.since:type_name -> google.protobuf.Timestamp
+	8,  // 14: flotilla.v1.RevisionContent.hooks:type_name -> flotilla.v1.Hook
+	13, // 15: flotilla.v1.RevisionContent.crds:type_name -> flotilla.v1.ObjectRef
+	1,  // 16: flotilla.v1.HookRun.phase:type_name -> flotilla.v1.HookPhase
+	11, // 17: flotilla.v1.HookRun.started:type_name -> google.protobuf.Timestamp
+	11, // 18: flotilla.v1.HookRun.completed:type_name -> google.protobuf.Timestamp
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_v1_release_proto_init() }
@@ -934,7 +1026,7 @@ func file_flotilla_v1_release_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_flotilla_v1_release_proto_rawDesc), len(file_flotilla_v1_release_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -37,6 +37,7 @@ type Release struct {
 	Lease         *Lease          `protobuf:"bytes,5,opt,name=lease,proto3" json:"lease,omitempty"`
 	Fence         *v11.Fence      `protobuf:"bytes,6,opt,name=fence,proto3" json:"fence,omitempty"`
 	Suspension    *v1.Suspension  `protobuf:"bytes,7,opt,name=suspension,proto3" json:"suspension,omitempty"`
+	Drift         *Drift          `protobuf:"bytes,8,opt,name=drift,proto3" json:"drift,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -120,6 +121,173 @@ func (x *Release) GetSuspension() *v1.Suspension {
 	return nil
 }
 
+func (x *Release) GetDrift() *Drift {
+	if x != nil {
+		return x.Drift
+	}
+	return nil
+}
+
+// Drift is the outcome of the last comparison of a release with its cluster.
+type Drift struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that was compared. For any other, nothing is known.
+	Baseline *Baseline `protobuf:"bytes,1,opt,name=baseline,proto3" json:"baseline,omitempty"`
+	// The Mark.drift that led to the comparison.
+	Mark string `protobuf:"bytes,2,opt,name=mark,proto3" json:"mark,omitempty"`
+	// As in flotilla.v1.DriftReport.
+	Objects          []*v1.ObjectDiff `protobuf:"bytes,3,rep,name=objects,proto3" json:"objects,omitempty"`
+	Summary          *v1.DriftSummary `protobuf:"bytes,4,opt,name=summary,proto3" json:"summary,omitempty"`
+	UncheckedBecause string           `protobuf:"bytes,5,opt,name=unchecked_because,json=uncheckedBecause,proto3" json:"unchecked_because,omitempty"`
+	// How many corrections have been started in a row, and when the last was.
+	Corrections   int32                  `protobuf:"varint,6,opt,name=corrections,proto3" json:"corrections,omitempty"`
+	Corrected     *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=corrected,proto3" json:"corrected,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Drift) Reset() {
+	*x = Drift{}
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Drift) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Drift) ProtoMessage() {}
+
+func (x *Drift) ProtoReflect() protoreflect.Message {
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Drift.ProtoReflect.Descriptor instead.
+func (*Drift) Descriptor() ([]byte, []int) {
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Drift) GetBaseline() *Baseline {
+	if x != nil {
+		return x.Baseline
+	}
+	return nil
+}
+
+func (x *Drift) GetMark() string {
+	if x != nil {
+		return x.Mark
+	}
+	return ""
+}
+
+func (x *Drift) GetObjects() []*v1.ObjectDiff {
+	if x != nil {
+		return x.Objects
+	}
+	return nil
+}
+
+func (x *Drift) GetSummary() *v1.DriftSummary {
+	if x != nil {
+		return x.Summary
+	}
+	return nil
+}
+
+func (x *Drift) GetUncheckedBecause() string {
+	if x != nil {
+		return x.UncheckedBecause
+	}
+	return ""
+}
+
+func (x *Drift) GetCorrections() int32 {
+	if x != nil {
+		return x.Corrections
+	}
+	return 0
+}
+
+func (x *Drift) GetCorrected() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Corrected
+	}
+	return nil
+}
+
+// Correction is the drift that a sync is to put back.
+type Correction struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Nothing is put back unless this is still the latest revision, and deployed.
+	Baseline *Baseline      `protobuf:"bytes,1,opt,name=baseline,proto3" json:"baseline,omitempty"`
+	Objects  *v11.Inventory `protobuf:"bytes,2,opt,name=objects,proto3" json:"objects,omitempty"`
+	// As in flotilla.module.v1.Command.
+	Hold          []*v1.IgnoreRule `protobuf:"bytes,3,rep,name=hold,proto3" json:"hold,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Correction) Reset() {
+	*x = Correction{}
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Correction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Correction) ProtoMessage() {}
+
+func (x *Correction) ProtoReflect() protoreflect.Message {
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Correction.ProtoReflect.Descriptor instead.
+func (*Correction) Descriptor() ([]byte, []int) {
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Correction) GetBaseline() *Baseline {
+	if x != nil {
+		return x.Baseline
+	}
+	return nil
+}
+
+func (x *Correction) GetObjects() *v11.Inventory {
+	if x != nil {
+		return x.Objects
+	}
+	return nil
+}
+
+func (x *Correction) GetHold() []*v1.IgnoreRule {
+	if x != nil {
+		return x.Hold
+	}
+	return nil
+}
+
 // History is what a release has been and what it has in its cluster.
 type History struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -137,7 +305,7 @@ type History struct {
 
 func (x *History) Reset() {
 	*x = History{}
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[1]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -149,7 +317,7 @@ func (x *History) String() string {
 func (*History) ProtoMessage() {}
 
 func (x *History) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[1]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -162,7 +330,7 @@ func (x *History) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use History.ProtoReflect.Descriptor instead.
 func (*History) Descriptor() ([]byte, []int) {
-	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{1}
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *History) GetRevisions() []*Revision {
@@ -213,7 +381,7 @@ type Revision struct {
 
 func (x *Revision) Reset() {
 	*x = Revision{}
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[2]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -225,7 +393,7 @@ func (x *Revision) String() string {
 func (*Revision) ProtoMessage() {}
 
 func (x *Revision) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[2]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -238,7 +406,7 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revision.ProtoReflect.Descriptor instead.
 func (*Revision) Descriptor() ([]byte, []int) {
-	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{2}
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Revision) GetSummary() *v1.Revision {
@@ -287,7 +455,7 @@ type Lease struct {
 
 func (x *Lease) Reset() {
 	*x = Lease{}
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[3]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -299,7 +467,7 @@ func (x *Lease) String() string {
 func (*Lease) ProtoMessage() {}
 
 func (x *Lease) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[3]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -312,7 +480,7 @@ func (x *Lease) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lease.ProtoReflect.Descriptor instead.
 func (*Lease) Descriptor() ([]byte, []int) {
-	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{3}
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Lease) GetHolder() string {
@@ -349,14 +517,16 @@ type Work struct {
 	// happened in the cluster meanwhile.
 	Deferred bool `protobuf:"varint,8,opt,name=deferred,proto3" json:"deferred,omitempty"`
 	// Set if the work carries out a plan.
-	Planned       *Planned `protobuf:"bytes,9,opt,name=planned,proto3" json:"planned,omitempty"`
+	Planned *Planned `protobuf:"bytes,9,opt,name=planned,proto3" json:"planned,omitempty"`
+	// Set if the work is a sync that corrects drift.
+	Correction    *Correction `protobuf:"bytes,10,opt,name=correction,proto3" json:"correction,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Work) Reset() {
 	*x = Work{}
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[4]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -368,7 +538,7 @@ func (x *Work) String() string {
 func (*Work) ProtoMessage() {}
 
 func (x *Work) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[4]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -381,7 +551,7 @@ func (x *Work) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Work.ProtoReflect.Descriptor instead.
 func (*Work) Descriptor() ([]byte, []int) {
-	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{4}
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Work) GetOperation() *v1.Operation {
@@ -447,6 +617,13 @@ func (x *Work) GetPlanned() *Planned {
 	return nil
 }
 
+func (x *Work) GetCorrection() *Correction {
+	if x != nil {
+		return x.Correction
+	}
+	return nil
+}
+
 // Planned is what a plan has fixed about an operation. The operation is refused
 // as stale unless the baseline and the basis still hold.
 type Planned struct {
@@ -462,7 +639,7 @@ type Planned struct {
 
 func (x *Planned) Reset() {
 	*x = Planned{}
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[5]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -474,7 +651,7 @@ func (x *Planned) String() string {
 func (*Planned) ProtoMessage() {}
 
 func (x *Planned) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[5]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -487,7 +664,7 @@ func (x *Planned) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Planned.ProtoReflect.Descriptor instead.
 func (*Planned) Descriptor() ([]byte, []int) {
-	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{5}
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Planned) GetBaseline() *Baseline {
@@ -523,7 +700,7 @@ type Baseline struct {
 
 func (x *Baseline) Reset() {
 	*x = Baseline{}
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[6]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -535,7 +712,7 @@ func (x *Baseline) String() string {
 func (*Baseline) ProtoMessage() {}
 
 func (x *Baseline) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[6]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -548,7 +725,7 @@ func (x *Baseline) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Baseline.ProtoReflect.Descriptor instead.
 func (*Baseline) Descriptor() ([]byte, []int) {
-	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{6}
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Baseline) GetNumber() int32 {
@@ -587,7 +764,7 @@ type Rendering struct {
 
 func (x *Rendering) Reset() {
 	*x = Rendering{}
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[7]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -599,7 +776,7 @@ func (x *Rendering) String() string {
 func (*Rendering) ProtoMessage() {}
 
 func (x *Rendering) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[7]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -612,7 +789,7 @@ func (x *Rendering) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rendering.ProtoReflect.Descriptor instead.
 func (*Rendering) Descriptor() ([]byte, []int) {
-	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{7}
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Rendering) GetContent() string {
@@ -656,7 +833,7 @@ type Definitions struct {
 
 func (x *Definitions) Reset() {
 	*x = Definitions{}
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[8]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -668,7 +845,7 @@ func (x *Definitions) String() string {
 func (*Definitions) ProtoMessage() {}
 
 func (x *Definitions) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[8]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -681,7 +858,7 @@ func (x *Definitions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Definitions.ProtoReflect.Descriptor instead.
 func (*Definitions) Descriptor() ([]byte, []int) {
-	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{8}
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Definitions) GetCrds() []*v11.Object {
@@ -737,7 +914,7 @@ type Prepared struct {
 
 func (x *Prepared) Reset() {
 	*x = Prepared{}
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[9]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -749,7 +926,7 @@ func (x *Prepared) String() string {
 func (*Prepared) ProtoMessage() {}
 
 func (x *Prepared) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[9]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -762,7 +939,7 @@ func (x *Prepared) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prepared.ProtoReflect.Descriptor instead.
 func (*Prepared) Descriptor() ([]byte, []int) {
-	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{9}
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Prepared) GetCommand() string {
@@ -834,7 +1011,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[10]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -846,7 +1023,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_store_v1_release_proto_msgTypes[10]
+	mi := &file_flotilla_store_v1_release_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -859,7 +1036,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{10}
+	return file_flotilla_store_v1_release_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Operation) GetOperation() *v1.Operation {
@@ -880,7 +1057,7 @@ var File_flotilla_store_v1_release_proto protoreflect.FileDescriptor
 
 const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\n" +
-	"\x1fflotilla/store/v1/release.proto\x12\x11flotilla.store.v1\x1a flotilla/module/v1/command.proto\x1a\x1dflotilla/module/v1/plan.proto\x1a\x1dflotilla/module/v1/read.proto\x1a\x1bflotilla/v1/operation.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe7\x02\n" +
+	"\x1fflotilla/store/v1/release.proto\x12\x11flotilla.store.v1\x1a flotilla/module/v1/command.proto\x1a\x1dflotilla/module/v1/plan.proto\x1a\x1dflotilla/module/v1/read.proto\x1a\x16flotilla/v1/diff.proto\x1a\x1bflotilla/v1/operation.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x97\x03\n" +
 	"\aRelease\x12)\n" +
 	"\x03ref\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\x03ref\x124\n" +
 	"\ahistory\x18\x02 \x01(\v2\x1a.flotilla.store.v1.HistoryR\ahistory\x12-\n" +
@@ -890,7 +1067,21 @@ const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\x05fence\x18\x06 \x01(\v2\x19.flotilla.module.v1.FenceR\x05fence\x127\n" +
 	"\n" +
 	"suspension\x18\a \x01(\v2\x17.flotilla.v1.SuspensionR\n" +
-	"suspension\"\x94\x01\n" +
+	"suspension\x12.\n" +
+	"\x05drift\x18\b \x01(\v2\x18.flotilla.store.v1.DriftR\x05drift\"\xc5\x02\n" +
+	"\x05Drift\x127\n" +
+	"\bbaseline\x18\x01 \x01(\v2\x1b.flotilla.store.v1.BaselineR\bbaseline\x12\x12\n" +
+	"\x04mark\x18\x02 \x01(\tR\x04mark\x121\n" +
+	"\aobjects\x18\x03 \x03(\v2\x17.flotilla.v1.ObjectDiffR\aobjects\x123\n" +
+	"\asummary\x18\x04 \x01(\v2\x19.flotilla.v1.DriftSummaryR\asummary\x12+\n" +
+	"\x11unchecked_because\x18\x05 \x01(\tR\x10uncheckedBecause\x12 \n" +
+	"\vcorrections\x18\x06 \x01(\x05R\vcorrections\x128\n" +
+	"\tcorrected\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tcorrected\"\xab\x01\n" +
+	"\n" +
+	"Correction\x127\n" +
+	"\bbaseline\x18\x01 \x01(\v2\x1b.flotilla.store.v1.BaselineR\bbaseline\x127\n" +
+	"\aobjects\x18\x02 \x01(\v2\x1d.flotilla.module.v1.InventoryR\aobjects\x12+\n" +
+	"\x04hold\x18\x03 \x03(\v2\x17.flotilla.v1.IgnoreRuleR\x04hold\"\x94\x01\n" +
 	"\aHistory\x129\n" +
 	"\trevisions\x18\x01 \x03(\v2\x1b.flotilla.store.v1.RevisionR\trevisions\x12\x1c\n" +
 	"\tinventory\x18\x02 \x01(\tR\tinventory\x12\x16\n" +
@@ -905,7 +1096,7 @@ const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\aarchive\x18\x05 \x01(\tR\aarchive\"U\n" +
 	"\x05Lease\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x124\n" +
-	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\xd7\x02\n" +
+	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\x96\x03\n" +
 	"\x04Work\x124\n" +
 	"\toperation\x18\x01 \x01(\v2\x16.flotilla.v1.OperationR\toperation\x12\x16\n" +
 	"\x06change\x18\x02 \x01(\tR\x06change\x12\x18\n" +
@@ -915,7 +1106,11 @@ const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\bprepared\x18\x06 \x01(\v2\x1b.flotilla.store.v1.PreparedR\bprepared\x12.\n" +
 	"\aundoing\x18\a \x01(\v2\x14.flotilla.v1.ProblemR\aundoing\x12\x1a\n" +
 	"\bdeferred\x18\b \x01(\bR\bdeferred\x124\n" +
-	"\aplanned\x18\t \x01(\v2\x1a.flotilla.store.v1.PlannedR\aplanned\"\x94\x01\n" +
+	"\aplanned\x18\t \x01(\v2\x1a.flotilla.store.v1.PlannedR\aplanned\x12=\n" +
+	"\n" +
+	"correction\x18\n" +
+	" \x01(\v2\x1d.flotilla.store.v1.CorrectionR\n" +
+	"correction\"\x94\x01\n" +
 	"\aPlanned\x127\n" +
 	"\bbaseline\x18\x01 \x01(\v2\x1b.flotilla.store.v1.BaselineR\bbaseline\x12\x14\n" +
 	"\x05basis\x18\x02 \x01(\tR\x05basis\x12:\n" +
@@ -960,63 +1155,78 @@ func file_flotilla_store_v1_release_proto_rawDescGZIP() []byte {
 	return file_flotilla_store_v1_release_proto_rawDescData
 }
 
-var file_flotilla_store_v1_release_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_flotilla_store_v1_release_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_flotilla_store_v1_release_proto_goTypes = []any{
 	(*Release)(nil),               // 0: flotilla.store.v1.Release
-	(*History)(nil),               // 1: flotilla.store.v1.History
-	(*Revision)(nil),              // 2: flotilla.store.v1.Revision
-	(*Lease)(nil),                 // 3: flotilla.store.v1.Lease
-	(*Work)(nil),                  // 4: flotilla.store.v1.Work
-	(*Planned)(nil),               // 5: flotilla.store.v1.Planned
-	(*Baseline)(nil),              // 6: flotilla.store.v1.Baseline
-	(*Rendering)(nil),             // 7: flotilla.store.v1.Rendering
-	(*Definitions)(nil),           // 8: flotilla.store.v1.Definitions
-	(*Prepared)(nil),              // 9: flotilla.store.v1.Prepared
-	(*Operation)(nil),             // 10: flotilla.store.v1.Operation
-	(*v1.ReleaseRef)(nil),         // 11: flotilla.v1.ReleaseRef
-	(*v1.Operation)(nil),          // 12: flotilla.v1.Operation
-	(*v11.Fence)(nil),             // 13: flotilla.module.v1.Fence
-	(*v1.Suspension)(nil),         // 14: flotilla.v1.Suspension
-	(*v1.Revision)(nil),           // 15: flotilla.v1.Revision
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
-	(*v1.Problem)(nil),            // 17: flotilla.v1.Problem
-	(*v1.ChartSummary)(nil),       // 18: flotilla.v1.ChartSummary
-	(*v11.Object)(nil),            // 19: flotilla.module.v1.Object
-	(*v11.Kind)(nil),              // 20: flotilla.module.v1.Kind
-	(v1.Verb)(0),                  // 21: flotilla.v1.Verb
-	(v1.Status)(0),                // 22: flotilla.v1.Status
+	(*Drift)(nil),                 // 1: flotilla.store.v1.Drift
+	(*Correction)(nil),            // 2: flotilla.store.v1.Correction
+	(*History)(nil),               // 3: flotilla.store.v1.History
+	(*Revision)(nil),              // 4: flotilla.store.v1.Revision
+	(*Lease)(nil),                 // 5: flotilla.store.v1.Lease
+	(*Work)(nil),                  // 6: flotilla.store.v1.Work
+	(*Planned)(nil),               // 7: flotilla.store.v1.Planned
+	(*Baseline)(nil),              // 8: flotilla.store.v1.Baseline
+	(*Rendering)(nil),             // 9: flotilla.store.v1.Rendering
+	(*Definitions)(nil),           // 10: flotilla.store.v1.Definitions
+	(*Prepared)(nil),              // 11: flotilla.store.v1.Prepared
+	(*Operation)(nil),             // 12: flotilla.store.v1.Operation
+	(*v1.ReleaseRef)(nil),         // 13: flotilla.v1.ReleaseRef
+	(*v1.Operation)(nil),          // 14: flotilla.v1.Operation
+	(*v11.Fence)(nil),             // 15: flotilla.module.v1.Fence
+	(*v1.Suspension)(nil),         // 16: flotilla.v1.Suspension
+	(*v1.ObjectDiff)(nil),         // 17: flotilla.v1.ObjectDiff
+	(*v1.DriftSummary)(nil),       // 18: flotilla.v1.DriftSummary
+	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
+	(*v11.Inventory)(nil),         // 20: flotilla.module.v1.Inventory
+	(*v1.IgnoreRule)(nil),         // 21: flotilla.v1.IgnoreRule
+	(*v1.Revision)(nil),           // 22: flotilla.v1.Revision
+	(*v1.Problem)(nil),            // 23: flotilla.v1.Problem
+	(*v1.ChartSummary)(nil),       // 24: flotilla.v1.ChartSummary
+	(*v11.Object)(nil),            // 25: flotilla.module.v1.Object
+	(*v11.Kind)(nil),              // 26: flotilla.module.v1.Kind
+	(v1.Verb)(0),                  // 27: flotilla.v1.Verb
+	(v1.Status)(0),                // 28: flotilla.v1.Status
 }
 var file_flotilla_store_v1_release_proto_depIdxs = []int32{
-	11, // 0: flotilla.store.v1.Release.ref:type_name -> flotilla.v1.ReleaseRef
-	1,  // 1: flotilla.store.v1.Release.history:type_name -> flotilla.store.v1.History
-	4,  // 2: flotilla.store.v1.Release.queue:type_name -> flotilla.store.v1.Work
-	12, // 3: flotilla.store.v1.Release.finished:type_name -> flotilla.v1.Operation
-	3,  // 4: flotilla.store.v1.Release.lease:type_name -> flotilla.store.v1.Lease
-	13, // 5: flotilla.store.v1.Release.fence:type_name -> flotilla.module.v1.Fence
-	14, // 6: flotilla.store.v1.Release.suspension:type_name -> flotilla.v1.Suspension
-	2,  // 7: flotilla.store.v1.History.revisions:type_name -> flotilla.store.v1.Revision
-	15, // 8: flotilla.store.v1.Revision.summary:type_name -> flotilla.v1.Revision
-	16, // 9: flotilla.store.v1.Lease.expires:type_name -> google.protobuf.Timestamp
-	12, // 10: flotilla.store.v1.Work.operation:type_name -> flotilla.v1.Operation
-	9,  // 11: flotilla.store.v1.Work.prepared:type_name -> flotilla.store.v1.Prepared
-	17, // 12: flotilla.store.v1.Work.undoing:type_name -> flotilla.v1.Problem
-	5,  // 13: flotilla.store.v1.Work.planned:type_name -> flotilla.store.v1.Planned
-	6,  // 14: flotilla.store.v1.Planned.baseline:type_name -> flotilla.store.v1.Baseline
-	7,  // 15: flotilla.store.v1.Planned.rendering:type_name -> flotilla.store.v1.Rendering
-	16, // 16: flotilla.store.v1.Baseline.made:type_name -> google.protobuf.Timestamp
-	18, // 17: flotilla.store.v1.Rendering.chart:type_name -> flotilla.v1.ChartSummary
-	19, // 18: flotilla.store.v1.Definitions.crds:type_name -> flotilla.module.v1.Object
-	20, // 19: flotilla.store.v1.Definitions.kinds:type_name -> flotilla.module.v1.Kind
-	20, // 20: flotilla.store.v1.Definitions.promised_kinds:type_name -> flotilla.module.v1.Kind
-	21, // 21: flotilla.store.v1.Prepared.verb:type_name -> flotilla.v1.Verb
-	15, // 22: flotilla.store.v1.Prepared.revision:type_name -> flotilla.v1.Revision
-	22, // 23: flotilla.store.v1.Prepared.previous_status:type_name -> flotilla.v1.Status
-	12, // 24: flotilla.store.v1.Operation.operation:type_name -> flotilla.v1.Operation
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	13, // 0: flotilla.store.v1.Release.ref:type_name -> flotilla.v1.ReleaseRef
+	3,  // 1: flotilla.store.v1.Release.history:type_name -> flotilla.store.v1.History
+	6,  // 2: flotilla.store.v1.Release.queue:type_name -> flotilla.store.v1.Work
+	14, // 3: flotilla.store.v1.Release.finished:type_name -> flotilla.v1.Operation
+	5,  // 4: flotilla.store.v1.Release.lease:type_name -> flotilla.store.v1.Lease
+	15, // 5: flotilla.store.v1.Release.fence:type_name -> flotilla.module.v1.Fence
+	16, // 6: flotilla.store.v1.Release.suspension:type_name -> flotilla.v1.Suspension
+	1,  // 7: flotilla.store.v1.Release.drift:type_name -> flotilla.store.v1.Drift
+	8,  // 8: flotilla.store.v1.Drift.baseline:type_name -> flotilla.store.v1.Baseline
+	17, // 9: flotilla.store.v1.Drift.objects:type_name -> flotilla.v1.ObjectDiff
+	18, // 10: flotilla.store.v1.Drift.summary:type_name -> flotilla.v1.DriftSummary
+	19, // 11: flotilla.store.v1.Drift.corrected:type_name -> google.protobuf.Timestamp
+	8,  // 12: flotilla.store.v1.Correction.baseline:type_name -> flotilla.store.v1.Baseline
+	20, // 13: flotilla.store.v1.Correction.objects:type_name -> flotilla.module.v1.Inventory
+	21, // 14: flotilla.store.v1.Correction.hold:type_name -> flotilla.v1.IgnoreRule
+	4,  // 15: flotilla.store.v1.History.revisions:type_name -> flotilla.store.v1.Revision
+	22, // 16: flotilla.store.v1.Revision.summary:type_name -> flotilla.v1.Revision
+	19, // 17: flotilla.store.v1.Lease.expires:type_name -> google.protobuf.Timestamp
+	14, // 18: flotilla.store.v1.Work.operation:type_name -> flotilla.v1.Operation
+	11, // 19: flotilla.store.v1.Work.prepared:type_name -> flotilla.store.v1.Prepared
+	23, // 20: flotilla.store.v1.Work.undoing:type_name -> flotilla.v1.Problem
+	7,  // 21: flotilla.store.v1.Work.planned:type_name -> flotilla.store.v1.Planned
+	2,  // 22: flotilla.store.v1.Work.correction:type_name -> flotilla.store.v1.Correction
+	8,  // 23: flotilla.store.v1.Planned.baseline:type_name -> flotilla.store.v1.Baseline
+	9,  // 24: flotilla.store.v1.Planned.rendering:type_name -> flotilla.store.v1.Rendering
+	19, // 25: flotilla.store.v1.Baseline.made:type_name -> google.protobuf.Timestamp
+	24, // 26: flotilla.store.v1.Rendering.chart:type_name -> flotilla.v1.ChartSummary
+	25, // 27: flotilla.store.v1.Definitions.crds:type_name -> flotilla.module.v1.Object
+	26, // 28: flotilla.store.v1.Definitions.kinds:type_name -> flotilla.module.v1.Kind
+	26, // 29: flotilla.store.v1.Definitions.promised_kinds:type_name -> flotilla.module.v1.Kind
+	27, // 30: flotilla.store.v1.Prepared.verb:type_name -> flotilla.v1.Verb
+	22, // 31: flotilla.store.v1.Prepared.revision:type_name -> flotilla.v1.Revision
+	28, // 32: flotilla.store.v1.Prepared.previous_status:type_name -> flotilla.v1.Status
+	14, // 33: flotilla.store.v1.Operation.operation:type_name -> flotilla.v1.Operation
+	34, // [34:34] is the sub-list for method output_type
+	34, // [34:34] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_store_v1_release_proto_init() }
@@ -1030,7 +1240,7 @@ func file_flotilla_store_v1_release_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_flotilla_store_v1_release_proto_rawDesc), len(file_flotilla_store_v1_release_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

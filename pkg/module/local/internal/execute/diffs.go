@@ -88,7 +88,7 @@ func (f *forecast) entry(ctx context.Context, e *entry) error {
 	}
 	// One that exists is tried even so, as its CRD or namespace may not really change.
 	if !f.triable[e] && (pair.Live == nil || e.at.Resource.Version != e.object.GetVersion()) {
-		diff.Action, diff.Fields, diff.Detail = updated, pair.Estimate(), f.untried(e)
+		diff.Action, diff.Fields, diff.Detail = updated, pair.Estimate(), untried(e)
 		if pair.Live == nil {
 			diff.Action = created
 		}
@@ -102,16 +102,9 @@ func (f *forecast) entry(ctx context.Context, e *entry) error {
 }
 
 // untried says why Kubernetes can't be asked about an entry.
-func (f *forecast) untried(e *entry) string {
+func untried(e *entry) string {
 	if e.at.Resource.Version == e.object.GetVersion() {
 		return "not checked by Kubernetes: its namespace or CRD is yet to be applied"
-	}
-	defined := len(f.preHooks()) > 0 || slices.Contains(f.cmd.GetCompare().GetPromisedKinds(), e.id.GroupKind.String())
-	for name := range f.redefined {
-		defined = defined || strings.HasSuffix(name, "."+e.id.Group)
-	}
-	if !defined {
-		f.report.warn("%s: the cluster does not serve %s at version %s, and nothing in the plan defines it", e.id, e.id.GroupKind, e.object.GetVersion())
 	}
 	return "not checked by Kubernetes, which does not serve its kind and version yet"
 }
