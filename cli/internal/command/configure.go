@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,9 +12,13 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/flotilla-sh/flotilla/cli/internal/view"
 	"github.com/flotilla-sh/flotilla/internal/logging"
 	"github.com/flotilla-sh/flotilla/internal/settings"
 )
+
+// printsMarkdown is the annotation of a command that takes -o markdown.
+const printsMarkdown = "flotilla-markdown"
 
 // configure completes a command's flags from the environment and the config file.
 func (a *app) configure(cmd *cobra.Command) error {
@@ -33,6 +38,9 @@ func (a *app) configure(cmd *cobra.Command) error {
 	err := settings.Resolve(open, a.findConfig(), func(key string) bool { return anyHasFlag(cmd.Root(), key) })
 	if err != nil {
 		return err
+	}
+	if a.format == view.Markdown && cmd.Annotations[printsMarkdown] == "" {
+		return fmt.Errorf("%s has no Markdown output: use -o table, json or yaml", cmd.CommandPath())
 	}
 	if a.namespace == "" {
 		a.namespace = "default"

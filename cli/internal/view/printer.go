@@ -20,6 +20,8 @@ const (
 	Table Format = "table"
 	JSON  Format = "json"
 	YAML  Format = "yaml"
+	// Markdown is only for results that are diffs.
+	Markdown Format = "markdown"
 )
 
 func (f *Format) String() string { return string(*f) }
@@ -29,8 +31,8 @@ func (f *Format) Type() string { return "format" }
 
 // Set implements pflag.Value.
 func (f *Format) Set(text string) error {
-	if *f = Format(text); *f != Table && *f != JSON && *f != YAML {
-		return errors.New("use table, json or yaml")
+	if *f = Format(text); *f != Table && *f != JSON && *f != YAML && *f != Markdown {
+		return errors.New("use table, json or yaml, or for a plan or a diff markdown")
 	}
 	return nil
 }
