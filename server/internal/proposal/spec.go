@@ -67,6 +67,8 @@ func resolve(releases []*flotillav1.ReleaseSpec, f fleet) ([]*spec, error) {
 func (s *spec) resolve(f fleet, namesakes []*spec) (err error) {
 	targets := s.GetTargets()
 	switch {
+	case s.GetUpgrade().GetRelease() == nil || s.GetUpgrade().GetChart() == nil:
+		return problem.New(problem.Invalid, "it has no name, or names no chart")
 	case len(targets.GetClusters()) == 0 && targets.GetSelector() == "":
 		return problem.New(problem.Invalid, "it names no cluster and has no selector")
 	case s.GetUpgrade().GetRelease().GetCluster() != "" || s.GetUpgrade().GetSubmit() != nil || s.GetUpgrade().GetChart().GetPostRendered() != nil:
@@ -95,9 +97,7 @@ func (s *spec) resolve(f fleet, namesakes []*spec) (err error) {
 // request returns the upgrade for a cluster, without the layers' values.
 func (s *spec) request(cluster string) draft.Request {
 	upgrade := proto.CloneOf(s.GetUpgrade())
-	if upgrade.GetRelease() != nil && upgrade.GetChart() != nil {
-		upgrade.Release.Cluster, upgrade.Chart.PostRendered = cluster, s.GetPostRendered()[cluster]
-	}
+	upgrade.Release.Cluster, upgrade.Chart.PostRendered = cluster, s.GetPostRendered()[cluster]
 	return draft.RequestOf(&flotillav1.Change{Request: &flotillav1.Change_Upgrade{Upgrade: upgrade}})
 }
 
