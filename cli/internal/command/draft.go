@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/pflag"
 	"google.golang.org/protobuf/proto"
@@ -33,6 +34,7 @@ func (f *chartFlags) add(flags *pflag.FlagSet) {
 	f.chart.AddFlags(flags)
 	f.values.AddFlags(flags)
 	f.postRender.AddFlags(flags)
+	f.drift.add(flags)
 	flags.BoolVar(&f.createNamespace, "create-namespace", false, "create the namespace of a new release if it is missing")
 	flags.BoolVar(&f.rollbackOnFailure, "rollback-on-failure", false, "on failure, return to the last good revision, or uninstall a new release; implies --wait (also --atomic)")
 	alias(flags, "atomic", "rollback-on-failure")
@@ -76,6 +78,32 @@ type draft struct {
 	input *flotillav1.ChartInput
 	// content is what the input names by digest, the chart's archive first.
 	content [][]byte
+	// uploaded says that the server has been sent the archive.
+	uploaded bool
+}
+
+// unsent returns the content that the server may lack.
+func (d *draft) unsent() [][]byte {
+	if d.uploaded {
+		return d.content[1:]
+	}
+	return d.content
+}
+
+// share uploads the chart ahead of several clusters' requests, each of which
+// would otherwise find it missing and send it.
+func (d *draft) share(ctx context.Context, t targets) error {
+	if !t.several {
+		return nil
+	}
+	_, err := t.client.Upload(ctx, d.content[0])
+	d.uploaded = err == nil
+	return err
+}
+
+// forCluster returns a copy that can take one cluster's rendered files.
+func (d *draft) forCluster() *draft {
+	return &draft{flags: d.flags, input: proto.CloneOf(d.input), content: slices.Clone(d.content), uploaded: d.uploaded}
 }
 
 // draft fetches the chart and reads the values.
@@ -105,7 +133,7 @@ func (a *app) draft(ctx context.Context, flags *chartFlags, chartRef string) (*d
 func (a *app) remoteFiles(ctx context.Context, c *client.Client, d *draft, request *flotillav1.PreviewReleaseRequest) (*flotillav1.PreviewReleaseResponse, error) {
 	request = proto.CloneOf(request)
 	request.Mode = flotillav1.PreviewMode_PREVIEW_MODE_FILES
-	return a.preview(ctx, c, request, d.content...)
+	return a.preview(ctx, c, request, d.unsent()...)
 }
 
 // postRender gives the draft its post-renderer's output, if it has one. The

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
@@ -98,6 +99,14 @@ func (f *runFlags) runOptions() *flotillav1.RunOptions {
 
 func (f *runFlags) isDryRun() bool { return f.dryRun.value != dryRunNone }
 
+// changing returns the flags of a job's operations, or nil for a dry run.
+func (f *runFlags) changing() *submitFlags {
+	if f.isDryRun() {
+		return nil
+	}
+	return &f.submitFlags
+}
+
 // preview returns the request for a dry run of a change.
 func (f *runFlags) preview(change *flotillav1.Change) *flotillav1.PreviewReleaseRequest {
 	request := &flotillav1.PreviewReleaseRequest{Change: change}
@@ -115,6 +124,7 @@ type applyFlags struct {
 	serverSide     choice
 	helmRecord     bool
 	labels         map[string]string
+	drift          driftFlags
 	// historyMax is nil for a command without --history-max.
 	historyMax      *pflag.Flag
 	historyMaxValue int
@@ -150,12 +160,14 @@ func (f *applyFlags) check() error {
 }
 
 func (f *applyFlags) applyOptions() *flotillav1.ApplyOptions {
-	f.apply.RefuseConflicts = !f.forceConflicts
-	return &f.apply
+	options := proto.CloneOf(&f.apply)
+	options.RefuseConflicts = !f.forceConflicts
+	return options
 }
 
 func (f *applyFlags) recordOptions() *flotillav1.RecordOptions {
 	record := &flotillav1.RecordOptions{Description: f.description, Labels: f.labels, NoHelmRecord: !f.helmRecord}
+	f.drift.fill(record)
 	if f.historyMax == nil {
 		return record
 	}

@@ -16,8 +16,12 @@ import (
 const (
 	statusDone       = 0
 	statusFailed     = 1
+	statusPending    = 2
 	statusIncomplete = 4
 )
+
+// errChangesPending ends a command with --detailed-exitcode that has printed a difference.
+var errChangesPending = errors.New("changes are pending")
 
 // incomplete is an operation that goes on without the CLI. The text says how
 // to follow it.
@@ -34,6 +38,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return statusDone
+	}
+	if errors.Is(err, errChangesPending) {
+		return statusPending
 	}
 	if unfinished, ok := errors.AsType[incomplete](err); ok {
 		a.tell("%s", unfinished)
@@ -53,7 +60,8 @@ A Helm command line works once --cluster is added.
 Every flag is also a variable (--cluster is FLOTILLA_CLUSTER) and a key of the
 config file, and those apply to each command that has the flag.
 
-Exit status: 0 done, 1 failed, 4 incomplete (the operation goes on without the CLI).`,
+Exit status: 0 done, 1 failed, 2 changes pending (with --detailed-exitcode),
+4 incomplete (the operation goes on without the CLI).`,
 		Example: `  export FLOTILLA_CONFIG=data/admin.yaml
   flotilla cluster add edge-1
   flotilla install web ./chart --cluster edge-1 --wait
@@ -82,8 +90,8 @@ Exit status: 0 done, 1 failed, 4 incomplete (the operation goes on without the C
 			root.AddCommand(cmd)
 		}
 	}
-	add("Change releases:", a.install(), a.upgrade(), a.rollback(), a.uninstall(), a.test(), a.adopt(), a.eject())
-	add("Inspect releases and charts:", a.list(), a.status(), a.history(), a.get(), a.template())
+	add("Change releases:", a.install(), a.upgrade(), a.rollback(), a.uninstall(), a.test(), a.adopt(), a.eject(), a.suspend(), a.resume())
+	add("Inspect releases and charts:", a.list(), a.status(), a.drift(), a.history(), a.get(), a.template())
 	add("Manage the fleet:", a.cluster(), a.operation())
 	root.AddCommand(a.version())
 	return root
@@ -134,7 +142,9 @@ func (a *app) warn(warnings ...string) {
 		a.warned = map[string]bool{}
 	}
 	for _, warning := range warnings {
-		if !a.warned[warning] {
+		if a.turn != nil {
+			a.turn.lane.Warn(warning)
+		} else if !a.warned[warning] {
 			a.warned[warning] = true
 			a.tell("WARNING: %s", warning)
 		}

@@ -26,6 +26,7 @@ type listed struct {
 	Chart      string `json:"chart"`
 	AppVersion string `json:"app_version"`
 	Cluster    string `json:"cluster"`
+	condition
 }
 
 // Releases prints what "helm list" does. The cluster comes last, so that the
@@ -53,12 +54,16 @@ func (p *Printer) Releases(revisions []*flotillav1.Revision, options ListOptions
 			Chart:      chartName(r),
 			AppVersion: r.GetChart().GetAppVersion(),
 			Cluster:    r.GetRelease().GetCluster(),
+			condition:  p.condition(r),
 		}
 	})
 	return p.print(releases, func(w *page) {
 		header := []string{"NAME", "NAMESPACE", "REVISION", "UPDATED", "STATUS", "CHART", "APP VERSION", "CLUSTER"}
+		if slices.ContainsFunc(releases, func(r listed) bool { return r.condition != condition{} }) {
+			header = append(header, "NOTE")
+		}
 		p.table(w, !options.NoHeaders, header, each(releases, func(r listed) []string {
-			return []string{r.Name, r.Namespace, r.Revision, r.Updated, r.Status, r.Chart, r.AppVersion, r.Cluster}
+			return []string{r.Name, r.Namespace, r.Revision, r.Updated, r.Status, r.Chart, r.AppVersion, r.Cluster, p.conditionCell(r.condition)}[:len(header)]
 		}))
 	})
 }

@@ -25,6 +25,7 @@ type release struct {
 	UnobservedBecause string         `json:"unobserved_because,omitempty"`
 	Unready           []objectHealth `json:"unready,omitempty"`
 	Operations        []operation    `json:"operations,omitempty"`
+	condition
 }
 
 // release converts a revision. Parts of the content may be missing.

@@ -1,12 +1,14 @@
 package view
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/flotilla-sh/flotilla/internal/helmrecord"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -23,7 +25,7 @@ func (p *Printer) Status(status *flotillav1.GetReleaseStatusResponse, content *f
 	if err != nil {
 		return err
 	}
-	r.Chart = nil
+	r.Chart, r.condition = nil, p.condition(status.GetRevision())
 	r.Observed = p.time(status.GetObserved())
 	r.UnobservedBecause = status.GetUnobservedBecause()
 	r.Operations = each(status.GetOperations(), p.operation)
@@ -33,7 +35,7 @@ func (p *Printer) Status(status *flotillav1.GetReleaseStatusResponse, content *f
 		if len(o.GetJson()) > 0 {
 			r.Info.Resources[groupOf(o)] = append(r.Info.Resources[groupOf(o)], &runtime.Unknown{Raw: o.GetJson()})
 		}
-		if o.GetHealth() > flotillav1.Health_HEALTH_READY && !o.GetRelated() {
+		if !isReady(o) {
 			r.Unready = append(r.Unready, objectHealth{refOf(o.GetRef()), word(o.GetHealth()), o.GetMessage()})
 			unready = append(unready, "  "+awaited(o))
 		}
@@ -45,6 +47,7 @@ func (p *Printer) Status(status *flotillav1.GetReleaseStatusResponse, content *f
 		} else {
 			w.line("OBSERVED: %s; live objects are not shown: %s", p.moment(r.Observed), r.UnobservedBecause)
 		}
+		p.conditionLines(w, r.condition)
 		for _, o := range status.GetOperations() {
 			w.line("OPERATION: %s, %s, %s", o.GetId(), word(o.GetVerb()), stateOf(o))
 		}
@@ -55,6 +58,24 @@ func (p *Printer) Status(status *flotillav1.GetReleaseStatusResponse, content *f
 		p.tests(w, status.GetRevision())
 		w.notes(status.GetNotes())
 	})
+}
+
+// StatusLine gives a status in a few words.
+func StatusLine(status *flotillav1.GetReleaseStatusResponse) string {
+	r := status.GetRevision()
+	line := fmt.Sprintf("revision %d of %s, %s", r.GetNumber(), chartName(r), helmrecord.StatusName(r.GetStatus()))
+	if why := status.GetUnobservedBecause(); why != "" {
+		return line + "; " + firstLine(why)
+	}
+	if unready := slices.DeleteFunc(slices.Clone(status.GetObjects()), isReady); len(unready) > 0 {
+		line += fmt.Sprintf("; %d not ready", len(unready))
+	}
+	return line
+}
+
+// isReady is also true of an object that is shown only as related to the release's.
+func isReady(o *flotillav1.ObjectStatus) bool {
+	return o.GetHealth() <= flotillav1.Health_HEALTH_READY || o.GetRelated()
 }
 
 // groupOf returns Helm's name for an object's group, such as "v1/Pod(related)".
