@@ -134,7 +134,7 @@ func holdItems(value, live any, path Path) any {
 	}
 	for j, item := range liveItems {
 		if len(rest) == 0 && segment.Selects(j, item) && !slices.Contains(partners, j) {
-			held = slices.Insert(held, min(j, len(held)), item)
+			held = slices.Insert(held, placeOf(j, held, liveItems), item)
 		}
 	}
 	switch {
@@ -145,6 +145,16 @@ func holdItems(value, live any, path Path) any {
 	default:
 		return nil
 	}
+}
+
+// placeOf returns where among the items the one at position j of live belongs.
+func placeOf(j int, items, live []any) int {
+	for _, p := range pairUp(items, live) {
+		if p.a >= 0 && p.b > j {
+			return p.a
+		}
+	}
+	return len(items)
 }
 
 // counterparts returns the position in live of each item, or -1.

@@ -24,13 +24,6 @@ const pageSize = 250
 // their order doesn't matter.
 type digest uint64
 
-func (d digest) String() string {
-	if d == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%x", uint64(d))
-}
-
 // sought is an object of a release that has not been found yet.
 type sought struct {
 	release types.NamespacedName

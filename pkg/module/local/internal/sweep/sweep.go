@@ -6,6 +6,7 @@ package sweep
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"sync"
 	"time"
@@ -101,7 +102,11 @@ func (w *watch) sweep(ctx context.Context) error {
 		return err
 	}
 	for name, s := range subjects {
-		marks[name] = &modulev1.Mark{Namespace: name.Namespace, Name: name.Name, Revision: s.revision, Drift: digests[name].String()}
+		marks[name] = &modulev1.Mark{Namespace: name.Namespace, Name: name.Name, Revision: s.revision}
+		// An object that is put back and deleted again between two sweeps must be news.
+		if digests[name] != 0 {
+			marks[name].Drift = fmt.Sprintf("%x@%s", digests[name], w.journals[name].version)
+		}
 	}
 
 	news := &modulev1.Marks{Complete: w.sent == nil}
