@@ -155,7 +155,7 @@ func TestSeveralClusters(t *testing.T) {
 	equal(t, "the selected list", cli.OK("list", "-q", selector), "api\n")
 	fleettest.Mentions(t, cli.OK("status", "api", selector), "CLUSTER: "+s.Namespace)
 	fleettest.Mentions(t, cli.Fails("uninstall", "web"), "--cluster is required", s.Name)
-	fleettest.Mentions(t, cli.Fails("uninstall", "web", "--cluster-selector", "!absent"), "acts on one cluster")
+	fleettest.Mentions(t, cli.Fails("uninstall", "web", "--cluster-selector", "absent"), "matches no cluster")
 	fleettest.Mentions(t, cli.Fails("list", "--cluster-selector", "absent"), "matches no cluster")
 	for _, list := range [][]string{{"cluster", "list"}, {"operation", "list"}} {
 		fleettest.Mentions(t, cli.Fails(append(list, "--cluster", "atlantis")...), `"atlantis" not found`)

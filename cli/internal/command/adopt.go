@@ -1,10 +1,12 @@
 package command
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 
+	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -32,34 +34,31 @@ release is written to, and Helm can still work on it.`,
 			if err := f.check(); err != nil {
 				return err
 			}
-			ctx := cmd.Context()
-			c, release, err := a.target(ctx, "")
-			if err != nil {
-				return err
-			}
-			if !all {
-				release.Name = args[0]
-				return a.conclude(a.submit(ctx, c, &f, change(release)))
-			}
-			found, err := c.Releases().ListAdoptable(ctx, &flotillav1.ListAdoptableRequest{Cluster: release.GetCluster(), Namespace: a.namedNamespace(cmd)})
-			if err != nil {
-				return err
-			}
-			var changes []*flotillav1.Change
-			for _, release := range found.GetReleases() {
-				changes = append(changes, change(release))
-			}
-			if len(changes) == 0 {
-				a.tell("There is no release that only Helm knows.")
-			}
-			return a.submitAll(ctx, c, &f, changes, goPastFailure)
+			return a.onEach(cmd.Context(), job{submit: &f, run: func(ctx context.Context, a *app, c *client.Client, release *flotillav1.ReleaseRef) error {
+				if !all {
+					release.Name = args[0]
+					return a.conclude(a.submit(ctx, c, &f, change(release)))
+				}
+				found, err := c.Releases().ListAdoptable(ctx, &flotillav1.ListAdoptableRequest{Cluster: release.GetCluster(), Namespace: a.namedNamespace(cmd)})
+				if err != nil {
+					return err
+				}
+				var changes []*flotillav1.Change
+				for _, release := range found.GetReleases() {
+					changes = append(changes, change(release))
+				}
+				if len(changes) == 0 {
+					a.tell("There is no release that only Helm knows.")
+				}
+				return a.submitAll(ctx, c, &f, changes, goPastFailure)
+			}})
 		},
 	}
 	f.add(cmd.Flags())
 	cmd.Flags().BoolVar(&all, "all", false, "adopt every release that only Helm knows, in all namespaces unless one is named")
 	cmd.Flags().BoolVar(&force, "force", false, "take Helm's history even if it clashes with Flotilla's, or ends in a pending revision")
 	a.addAllNamespaces(cmd)
-	return cmd
+	return a.onClusters(cmd)
 }
 
 func (a *app) eject() *cobra.Command {
@@ -76,14 +75,12 @@ it is not yet, and Flotilla forgets it. Its objects are left as they are.`,
 			if err := f.check(); err != nil {
 				return err
 			}
-			c, release, err := a.target(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			request := &flotillav1.EjectReleaseRequest{Release: release, Submit: f.options()}
-			return a.conclude(a.submit(cmd.Context(), c, &f, &flotillav1.Change{Request: &flotillav1.Change_Eject{Eject: request}}))
+			return a.onEach(cmd.Context(), job{release: args[0], submit: &f, run: func(ctx context.Context, a *app, c *client.Client, release *flotillav1.ReleaseRef) error {
+				request := &flotillav1.EjectReleaseRequest{Release: release, Submit: f.options()}
+				return a.conclude(a.submit(ctx, c, &f, &flotillav1.Change{Request: &flotillav1.Change_Eject{Eject: request}}))
+			}})
 		},
 	}
 	f.add(cmd.Flags())
-	return cmd
+	return a.onClusters(cmd)
 }

@@ -37,6 +37,10 @@ type app struct {
 
 	// allNamespaces is the -A of the commands that have one.
 	allNamespaces bool
+	// parallel is the --parallel of the commands that run a job.
+	parallel uint
+	// turn is set in the copy of the app that works on one cluster of several.
+	turn *turn
 
 	// typed holds the flags that the command line set itself.
 	typed  map[string]bool
@@ -50,7 +54,7 @@ func (a *app) addGlobalFlags(root *cobra.Command) {
 	flags.StringVar(&a.config.Server, "server", "", "the server's address, as HOST:PORT")
 	flags.StringVar(&a.config.CACert, "ca-cert", "", "authority that signed the server's certificate: PEM text, or a file that holds it")
 	flags.StringVar(&a.config.Token, "token", "", "credential for the server; prefer FLOTILLA_TOKEN, which other users can't see")
-	flags.StringSliceVar(&a.clusters, "cluster", nil, "cluster to act on; lists take several")
+	flags.StringSliceVar(&a.clusters, "cluster", nil, "cluster to act on (repeatable)")
 	flags.StringVar(&a.selector, "cluster-selector", "", "choose clusters by label, such as env=prod,region!=eu")
 	flags.StringVarP(&a.namespace, "namespace", "n", cmp.Or(os.Getenv("HELM_NAMESPACE"), "default"), "namespace of the release")
 	a.format = view.Table
@@ -111,7 +115,13 @@ func (a *app) close() {
 }
 
 func (a *app) printer() *view.Printer {
-	return &view.Printer{Out: a.stdout, Format: a.format, Terminal: isTerminal(a.stdout), Color: a.colored(a.stdout), Now: time.Now}
+	p := &view.Printer{Out: a.stdout, Format: a.format, Terminal: isTerminal(a.stdout), Color: a.colored(a.stdout), Now: time.Now}
+	if a.turn != nil {
+		if p.Out = &a.turn.output; p.Format == view.YAML {
+			p.Format = view.JSON // The clusters' values are joined, and then converted.
+		}
+	}
+	return p
 }
 
 // remarks is standard error, for text that others wrote.

@@ -17,7 +17,7 @@ func (a *app) deploy(ctx context.Context, flags *chartFlags, name, chartRef stri
 		return errEnableDNS
 	}
 	// The connection is made while the chart loads.
-	c, release, err := a.target(ctx, name)
+	t, err := a.releaseTargets(ctx)
 	if err != nil {
 		return err
 	}
@@ -25,14 +25,27 @@ func (a *app) deploy(ctx context.Context, flags *chartFlags, name, chartRef stri
 	if err != nil {
 		return err
 	}
-	change := changeOf(release, d.input)
+	if err := d.share(ctx, t); err != nil {
+		return err
+	}
+	return a.runJob(ctx, t, job{
+		release: name, submit: flags.changing(), verbose: a.debug, notes: !flags.hideNotes,
+		run: func(ctx context.Context, a *app, c *client.Client, release *flotillav1.ReleaseRef) error {
+			own := d.forCluster()
+			return a.deployDraft(ctx, c, own, name, changeOf(release, own.input))
+		},
+	})
+}
+
+func (a *app) deployDraft(ctx context.Context, c *client.Client, d *draft, name string, change *flotillav1.Change) error {
+	flags := d.flags
 	request := flags.preview(change)
 	request.IgnoreHistory = flags.isDryRun() && change.GetInstall() != nil
 	if err := a.postRender(ctx, c, d, request); err != nil {
 		return err
 	}
 	if flags.isDryRun() {
-		preview, err := a.preview(ctx, c, request, d.content...)
+		preview, err := a.preview(ctx, c, request, d.unsent()...)
 		if err != nil {
 			return err
 		}
@@ -42,7 +55,7 @@ func (a *app) deploy(ctx context.Context, flags *chartFlags, name, chartRef stri
 		return a.printDryRun(d, preview.GetRevision(), preview.GetContent())
 	}
 
-	operation, err := a.submit(ctx, c, &flags.submitFlags, change, d.content...)
+	operation, err := a.submit(ctx, c, &flags.submitFlags, change, d.unsent()...)
 	if !succeeded(operation) {
 		return a.conclude(operation, err)
 	}

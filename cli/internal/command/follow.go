@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 	"time"
 
@@ -32,11 +30,18 @@ type following struct {
 // detaches from the operation, and is caught only here: until then there is
 // nothing to say, and it ends the process as usual.
 func (a *app) follow(ctx context.Context, how following, call func(context.Context, client.WatchOptions) (*flotillav1.Operation, error)) (*flotillav1.Operation, error) {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	options := view.ProgressOptions{Out: a.stderr, Width: terminalWidth(a.stderr), Color: a.colored(a.stderr), Warned: slices.Collect(maps.Keys(a.warned))}
+	var options view.ProgressOptions
+	if a.turn == nil {
+		var stop func()
+		ctx, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		options = a.progressOptions()
+	} else {
+		// The round catches the interrupt, so that no cluster begins after it.
+		options = a.turn.lane.ProgressOptions()
+	}
 	if how.testLogs && a.format == view.Table {
-		options.TestLogs = a.stdout
+		options.TestLogs = a.printer().Out
 	}
 	progress := view.NewProgress(options)
 	operation, err := call(ctx, client.WatchOptions{
@@ -87,13 +92,18 @@ func (a *app) submit(ctx context.Context, c *client.Client, flags *submitFlags, 
 	operation, err := a.follow(ctx, how, func(ctx context.Context, options client.WatchOptions) (*flotillav1.Operation, error) {
 		return c.Submit(ctx, change, options, content...)
 	})
+	if a.turn != nil && operation != nil {
+		a.turn.result.Operations = append(a.turn.result.Operations, operation)
+	}
 	switch {
 	case operation == nil && flags.offline.value == "fail" && problem.Is(err, problem.ClusterOffline):
 		return nil, fmt.Errorf("%w, or add --offline=defer to have the request wait for it", err)
 	case err != nil || client.Finished(operation):
 		return operation, err
 	case flags.detach:
-		a.tell("%s", nextSteps(operation))
+		if a.turn == nil {
+			a.tell("%s", nextSteps(operation))
+		}
 		return operation, nil
 	default:
 		return operation, incomplete(fmt.Sprintf("Deferred: cluster %s is offline. Operation %s will run if it is back by %s, unless a newer request replaces it.\n%s",

@@ -1,9 +1,12 @@
 package command
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/flotilla-sh/flotilla/cli/internal/view"
+	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -47,19 +50,23 @@ func (a *app) getPart(part, short string, show func(*view.Printer, view.Stored) 
 		Args:              arguments(1, 1),
 		ValidArgsFunction: firstOnly(a.completeReleases),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			c, release, err := a.target(cmd.Context(), args[0])
-			if err != nil {
-				return err
+			var key string
+			if part == "values" {
+				key = "values"
+			} else if format := cmd.Flags().Lookup("template"); format != nil && format.Value.String() != "" {
+				key = "output"
 			}
-			stored, err := c.Releases().GetReleaseContent(cmd.Context(), &flotillav1.GetReleaseContentRequest{
-				Release: release, Revision: int32(revision), ChartFiles: part == "all",
-			})
-			if err != nil {
-				return err
-			}
-			return show(a.printer(), stored)
+			return a.onEach(cmd.Context(), job{release: args[0], key: key, run: func(ctx context.Context, a *app, c *client.Client, release *flotillav1.ReleaseRef) error {
+				stored, err := c.Releases().GetReleaseContent(ctx, &flotillav1.GetReleaseContentRequest{
+					Release: release, Revision: int32(revision), ChartFiles: part == "all",
+				})
+				if err != nil {
+					return err
+				}
+				return show(a.printer(), stored)
+			}})
 		},
 	}
 	revision.add(cmd.Flags())
-	return cmd
+	return a.onClusters(cmd)
 }

@@ -66,7 +66,7 @@ list of repositories, or a name together with --repo.`,
 		},
 	}
 	f.add(cmd.Flags())
-	return cmd
+	return a.onClusters(cmd)
 }
 
 func (f *installFlags) change(release *flotillav1.ReleaseRef, input *flotillav1.ChartInput) *flotillav1.Change {

@@ -22,6 +22,7 @@ const largePage = 5000
 type listFlags struct {
 	view.ListOptions
 	byDate, reverse  bool
+	skew             bool
 	limit, offset    int
 	filter, selector string
 
@@ -35,8 +36,12 @@ func (a *app) list() *cobra.Command {
 		Aliases: []string{"ls"},
 		Short:   "List releases",
 		Long: `List the releases of a namespace, in all clusters unless some are chosen.
-The server answers from its own store, so offline clusters are listed too.`,
+The server answers from its own store, so offline clusters are listed too.
+
+Unless a single --cluster is given, each line also says if the cluster is offline,
+and if the release has a newer chart on another of the clusters.`,
 		Example: `  flotilla list -A
+  flotilla list -A --skew
   flotilla list -n shop --cluster edge-1 --cluster edge-2
   flotilla list -A --cluster-selector env=prod --failed -o json`,
 		Args:              arguments(0, 0),
@@ -45,17 +50,21 @@ The server answers from its own store, so offline clusters are listed too.`,
 			if f.offset < 0 {
 				return errors.New("--offset must not be negative")
 			}
-			releases, err := gatherClusters(cmd.Context(), a, func(ctx context.Context, c *client.Client, cluster string) ([]*flotillav1.Revision, error) {
-				request := &flotillav1.ListReleasesRequest{Cluster: cluster, Filter: f.filter, PageSize: largePage}
-				if !a.allNamespaces {
-					request.Namespace = a.namespace
-				}
-				return f.fetch(ctx, c, request)
-			})
+			if f.skew && a.oneCluster() {
+				return errors.New("--skew compares clusters: choose several, or leave out --cluster for all")
+			}
+			releases, err := a.listReleases(cmd.Context(), &f)
+			if err == nil && !a.oneCluster() && (f.skew || !f.Short) {
+				f.Spread, err = a.spread(cmd.Context(), &f, releases)
+			}
 			if err != nil {
 				return err
 			}
 			f.sort(releases)
+			show := a.printer().Releases
+			if f.skew {
+				releases, show = f.Spread.Skewed(releases), a.printer().Skew
+			}
 			releases = releases[min(f.offset, len(releases)):]
 			if f.limit > 0 && len(releases) > f.limit {
 				if !cmd.Flags().Changed("max") {
@@ -63,12 +72,13 @@ The server answers from its own store, so offline clusters are listed too.`,
 				}
 				releases = releases[:f.limit]
 			}
-			return a.printer().Releases(releases, f.ListOptions)
+			return show(releases, f.ListOptions)
 		},
 	}
 	a.addAllNamespaces(cmd)
 	flags := cmd.Flags()
 	flags.BoolVarP(&f.Short, "short", "q", false, "print only the names")
+	flags.BoolVar(&f.skew, "skew", false, "show only releases whose chart differs between clusters, with the clusters of each version")
 	flags.BoolVar(&f.NoHeaders, "no-headers", false, "leave out the table's first line")
 	flags.StringVar(&f.TimeFormat, "time-format", "", `layout of times, as Go writes it: "2006-01-02 15:04"`)
 	flags.BoolVarP(&f.byDate, "date", "d", false, "sort by time of deployment, oldest first")
@@ -84,6 +94,30 @@ The server answers from its own store, so offline clusters are listed too.`,
 	flags.BoolVar(&f.uninstalled, "uninstalled", false, "show releases that were uninstalled with --keep-history")
 	flags.BoolVar(&f.uninstalling, "uninstalling", false, "show releases that are being uninstalled")
 	return cmd
+}
+
+func (a *app) listReleases(ctx context.Context, f *listFlags) ([]*flotillav1.Revision, error) {
+	return gatherClusters(ctx, a, func(ctx context.Context, c *client.Client, cluster string) ([]*flotillav1.Revision, error) {
+		request := &flotillav1.ListReleasesRequest{Cluster: cluster, Filter: f.filter, PageSize: largePage}
+		if !a.allNamespaces {
+			request.Namespace = a.namespace
+		}
+		return f.fetch(ctx, c, request)
+	})
+}
+
+// spread compares the listed releases across the chosen clusters.
+func (a *app) spread(ctx context.Context, f *listFlags, listed []*flotillav1.Revision) (*view.Spread, error) {
+	c, err := a.connect()
+	if err == nil && (len(f.statuses()) > 0 || f.selector != "") {
+		// A failed release is behind a deployed one even if only the first is shown.
+		listed, err = a.listReleases(ctx, &listFlags{filter: f.filter})
+	}
+	if err != nil {
+		return nil, err
+	}
+	clusters, err := collect(c.ListClusters(ctx, &flotillav1.ListClustersRequest{PageSize: largePage}), 0)
+	return view.NewSpread(listed, clusters), err
 }
 
 func (f *listFlags) statuses() []flotillav1.Status {

@@ -17,6 +17,10 @@ type unparsable struct {
 // render makes a first revision on this machine, from the templates' output if
 // the server has run them already. The result holds the files too.
 func (a *app) render(ctx context.Context, d *draft, in chart.Input, files *flotillav1.RenderedFiles) (*chart.Output, error) {
+	if a.turn != nil {
+		a.turn.round.rendering.Lock()
+		defer a.turn.round.rendering.Unlock()
+	}
 	// Left to the usual log, Helm's remarks would quote values.
 	var remarks chart.LogHandler
 	defer slog.SetDefault(slog.Default())

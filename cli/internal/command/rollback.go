@@ -1,10 +1,12 @@
 package command
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -29,30 +31,27 @@ Without REVISION, or with 0, that is the one before the latest.`,
 					return fmt.Errorf("invalid revision %q: %w", args[1], err)
 				}
 			}
-			ctx := cmd.Context()
-			c, release, err := a.target(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			change := &flotillav1.Change{Request: &flotillav1.Change_Rollback{Rollback: &flotillav1.RollbackReleaseRequest{
-				Release:  release,
-				Revision: int32(to),
-				Apply:    f.applyOptions(),
-				Run:      f.runOptions(),
-				Record:   f.recordOptions(),
-				Submit:   f.options(),
-			}}}
-			if !f.isDryRun() {
-				return a.conclude(a.submit(ctx, c, &f.submitFlags, change))
-			}
-			preview, err := a.preview(ctx, c, f.preview(change))
-			if err != nil {
-				return err
-			}
-			return a.printer().Plans(preview)
+			return a.onEach(cmd.Context(), job{release: args[0], submit: f.changing(), run: func(ctx context.Context, a *app, c *client.Client, release *flotillav1.ReleaseRef) error {
+				change := &flotillav1.Change{Request: &flotillav1.Change_Rollback{Rollback: &flotillav1.RollbackReleaseRequest{
+					Release:  release,
+					Revision: int32(to),
+					Apply:    f.applyOptions(),
+					Run:      f.runOptions(),
+					Record:   f.recordOptions(),
+					Submit:   f.options(),
+				}}}
+				if !f.isDryRun() {
+					return a.conclude(a.submit(ctx, c, &f.submitFlags, change))
+				}
+				preview, err := a.preview(ctx, c, f.preview(change))
+				if err != nil {
+					return err
+				}
+				return a.printer().Plans(preview)
+			}})
 		},
 	}
 	f.add(cmd.Flags())
 	f.addReplacing(cmd.Flags())
-	return cmd
+	return a.onClusters(cmd)
 }

@@ -91,7 +91,7 @@ Exit status: 0 done, 1 failed, 2 changes pending (with --detailed-exitcode),
 		}
 	}
 	add("Change releases:", a.install(), a.upgrade(), a.rollback(), a.uninstall(), a.test(), a.adopt(), a.eject(), a.suspend(), a.resume())
-	add("Inspect releases and charts:", a.list(), a.status(), a.drift(), a.history(), a.get(), a.template())
+	add("Inspect releases and charts:", a.list(), a.status(), a.drift(), a.history(), a.diff(), a.get(), a.template())
 	add("Manage the fleet:", a.cluster(), a.operation())
 	root.AddCommand(a.version())
 	return root

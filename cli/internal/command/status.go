@@ -1,9 +1,12 @@
 package command
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/flotilla-sh/flotilla/cli/internal/view"
+	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -19,29 +22,27 @@ For an offline cluster it shows what the server knows, and how old that is.`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: firstOnly(a.completeReleases),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
-			c, release, err := a.target(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			full := a.format != view.Table
-			status, err := c.Releases().GetReleaseStatus(ctx, &flotillav1.GetReleaseStatusRequest{Release: release, Revision: int32(revision), FullObjects: full})
-			if err != nil {
-				return err
-			}
-			a.warn(status.GetWarnings()...)
-			var stored view.Stored
-			if full {
-				stored, err = c.Releases().GetReleaseContent(ctx, &flotillav1.GetReleaseContentRequest{Release: release, Revision: status.GetRevision().GetNumber()})
+			return a.onEach(cmd.Context(), job{release: args[0], run: func(ctx context.Context, a *app, c *client.Client, release *flotillav1.ReleaseRef) error {
+				full := a.format != view.Table
+				status, err := c.Releases().GetReleaseStatus(ctx, &flotillav1.GetReleaseStatusRequest{Release: release, Revision: int32(revision), FullObjects: full})
 				if err != nil {
 					return err
 				}
-			}
-			return a.printer().Status(status, stored.GetContent())
+				a.warn(status.GetWarnings()...)
+				a.found(view.StatusLine(status))
+				var stored view.Stored
+				if full {
+					stored, err = c.Releases().GetReleaseContent(ctx, &flotillav1.GetReleaseContentRequest{Release: release, Revision: status.GetRevision().GetNumber()})
+					if err != nil {
+						return err
+					}
+				}
+				return a.printer().Status(status, stored.GetContent())
+			}})
 		},
 	}
 	revision.add(cmd.Flags())
-	return cmd
+	return a.onClusters(cmd)
 }
 
 func (a *app) history() *cobra.Command {
@@ -56,18 +57,16 @@ func (a *app) history() *cobra.Command {
 		Args:              arguments(1, 1),
 		ValidArgsFunction: firstOnly(a.completeReleases),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			c, release, err := a.target(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			history, err := c.Releases().GetReleaseHistory(cmd.Context(), &flotillav1.GetReleaseHistoryRequest{Release: release, Max: max(limit, 0)})
-			if err != nil {
-				return err
-			}
-			return a.printer().History(history.GetRevisions(), showRollback)
+			return a.onEach(cmd.Context(), job{release: args[0], run: func(ctx context.Context, a *app, c *client.Client, release *flotillav1.ReleaseRef) error {
+				history, err := c.Releases().GetReleaseHistory(ctx, &flotillav1.GetReleaseHistoryRequest{Release: release, Max: max(limit, 0)})
+				if err != nil {
+					return err
+				}
+				return a.printer().History(history.GetRevisions(), showRollback)
+			}})
 		},
 	}
 	cmd.Flags().Int32Var(&limit, "max", 256, "show only this many of the newest revisions, 0 for all")
 	cmd.Flags().BoolVar(&showRollback, "show-rollback-revision", false, "add a column for the revision that a rollback copied")
-	return cmd
+	return a.onClusters(cmd)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
 // selected returns the clusters that the flags choose, in order, or nil if they
@@ -51,29 +52,73 @@ func (a *app) namedNamespace(cmd *cobra.Command) string {
 	return a.namespace
 }
 
-// target starts dialling the server, and returns the release of a name in the
-// one cluster that the flags choose.
-func (a *app) target(ctx context.Context, name string) (*client.Client, *flotillav1.ReleaseRef, error) {
+// targets are the clusters that a command acts on.
+type targets struct {
+	client   *client.Client
+	clusters []string
+	// several goes by the flags and not by what they match, so that a script
+	// can tell the shape of the output from its command line.
+	several bool
+}
+
+// releaseTargets starts dialling the server, and returns the clusters that the
+// flags choose, of which there must be some. Several are known to exist.
+func (a *app) releaseTargets(ctx context.Context) (targets, error) {
 	c, err := a.connect()
 	if err != nil {
-		return nil, nil, err
+		return targets{}, err
 	}
 	clusters, err := a.selected(ctx, c)
 	switch {
 	case err != nil:
-		return nil, nil, err
-	case len(clusters) == 1:
-		return c, &flotillav1.ReleaseRef{Cluster: clusters[0], Namespace: a.namespace, Name: name}, nil
-	case len(clusters) > 1:
-		return nil, nil, fmt.Errorf("this command acts on one cluster, and %d are chosen (%s): run it once for each", len(clusters), some(clusters))
+	case len(clusters) == 0:
+		err = noCluster(ctx, c)
+	case len(a.clusters) > 1:
+		err = checkClusters(ctx, c, clusters)
 	}
-	if clusters, err = clusterNames(ctx, c, ""); err != nil {
-		return nil, nil, fmt.Errorf("--cluster is required, and the clusters can't be listed: %w", err)
+	return targets{client: c, clusters: clusters, several: !a.oneCluster()}, err
+}
+
+// oneCluster reports whether the flags name a single cluster.
+func (a *app) oneCluster() bool { return len(a.clusters) == 1 }
+
+// target is releaseTargets for a command that acts on one cluster.
+func (a *app) target(ctx context.Context, name string) (*client.Client, *flotillav1.ReleaseRef, error) {
+	t, err := a.releaseTargets(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(t.clusters) > 1 {
+		return nil, nil, fmt.Errorf("this command acts on one cluster, and %d are chosen (%s): run it once for each", len(t.clusters), some(t.clusters))
+	}
+	return t.client, &flotillav1.ReleaseRef{Cluster: t.clusters[0], Namespace: a.namespace, Name: name}, nil
+}
+
+// noCluster returns the error for flags that choose none.
+func noCluster(ctx context.Context, c *client.Client) error {
+	clusters, err := clusterNames(ctx, c, "")
+	if err != nil {
+		return fmt.Errorf("--cluster is required, and the clusters can't be listed: %w", err)
 	}
 	if len(clusters) == 0 {
-		return nil, nil, errors.New("--cluster is required, and the server has none yet: see flotilla cluster add --help")
+		return errors.New("--cluster is required, and the server has none yet: see flotilla cluster add --help")
 	}
-	return nil, nil, fmt.Errorf("--cluster is required: choose one of %s", some(clusters))
+	return fmt.Errorf("--cluster is required: choose one of %s", some(clusters))
+}
+
+// checkClusters keeps a misspelt name from leaving a change on all clusters but one.
+func checkClusters(ctx context.Context, c *client.Client, names []string) error {
+	unknown, err := gather(ctx, names, func(ctx context.Context, name string) ([]string, error) {
+		_, err := c.Clusters().GetCluster(ctx, &flotillav1.GetClusterRequest{Name: name})
+		if problem.Is(err, problem.ClusterNotFound) {
+			return []string{name}, nil
+		}
+		return nil, err
+	})
+	if len(unknown) > 0 {
+		return problem.New(problem.ClusterNotFound, "cluster not found: %s; nothing was done on any cluster: see flotilla cluster list", some(unknown))
+	}
+	return err
 }
 
 func clusterNames(ctx context.Context, c *client.Client, selector string) ([]string, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/flotilla-sh/flotilla/cli/internal/view"
 	"github.com/flotilla-sh/flotilla/internal/chart"
+	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -44,18 +46,11 @@ The other flags of install are accepted too, so that one set serves both command
 			if err != nil {
 				return err
 			}
-			out, err := a.renderTemplate(cmd.Context(), &f, name, chartRef)
-			if broken, ok := errors.AsType[unparsable](err); ok {
-				return a.printUnparsable(broken)
-			}
-			if err != nil {
-				return err
-			}
-			return a.printTemplate(&f.outputFlags, name, f.documents(out, f.noHooks))
+			return a.runTemplate(cmd.Context(), &f, name, chartRef)
 		},
 	}
 	f.add(cmd.Flags())
-	return cmd
+	return a.onClusters(cmd)
 }
 
 func (f *templateFlags) add(flags *pflag.FlagSet) {
@@ -100,27 +95,52 @@ func (a *app) offline(f *templateFlags) (bool, error) {
 
 func (f *templateFlags) checked() bool { return f.validate || f.dryRun.value == dryRunServer }
 
-func (a *app) renderTemplate(ctx context.Context, f *templateFlags, name, chartRef string) (*chart.Output, error) {
+func (a *app) runTemplate(ctx context.Context, f *templateFlags, name, chartRef string) error {
 	offline, err := a.offline(f)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	d, err := a.draft(ctx, &f.chartFlags, chartRef)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	in := chart.Input{
 		Release:   &flotillav1.ReleaseRef{Namespace: a.namespace, Name: name},
 		IsUpgrade: f.isUpgrade, KubeVersion: f.kubeVersion, APIVersions: f.apiVersions,
 	}
+	show := func(a *app, out *chart.Output, err error) error {
+		if broken, ok := errors.AsType[unparsable](err); ok {
+			return a.printUnparsable(broken)
+		}
+		if err != nil {
+			return err
+		}
+		output := f.outputFlags
+		if a.turn != nil && output.dir != "" {
+			output.dir = filepath.Join(output.dir, a.turn.result.Cluster)
+		}
+		return a.printTemplate(&output, name, f.documents(out, f.noHooks))
+	}
 	if offline {
-		return a.render(ctx, d, in, nil)
+		out, err := a.render(ctx, d, in, nil)
+		return show(a, out, err)
 	}
 
-	c, release, err := a.target(ctx, name)
+	t, err := a.releaseTargets(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	if err := d.share(ctx, t); err != nil {
+		return err
+	}
+	return a.runJob(ctx, t, job{release: name, run: func(ctx context.Context, a *app, c *client.Client, release *flotillav1.ReleaseRef) error {
+		out, err := a.renderFor(ctx, c, release, f, d.forCluster(), in)
+		return show(a, out, err)
+	}})
+}
+
+// renderFor renders a chart as a cluster sees it.
+func (a *app) renderFor(ctx context.Context, c *client.Client, release *flotillav1.ReleaseRef, f *templateFlags, d *draft, in chart.Input) (*chart.Output, error) {
 	request := &flotillav1.PreviewReleaseRequest{Change: f.change(release, d.input), IgnoreHistory: true, IsUpgrade: f.isUpgrade}
 	rendered, err := a.remoteFiles(ctx, c, d, request)
 	if err != nil {
@@ -135,7 +155,7 @@ func (a *app) renderTemplate(ctx context.Context, f *templateFlags, name, chartR
 	if err := d.useFiles(out.Files, rendered.GetRevision().GetNumber()); err != nil {
 		return nil, err
 	}
-	_, err = a.preview(ctx, c, request, d.content...)
+	_, err = a.preview(ctx, c, request, d.unsent()...)
 	return out, err
 }
 

@@ -33,23 +33,20 @@ and the namespace. Several releases go in order, until one fails.`,
 			if err := f.check(); err != nil {
 				return err
 			}
-			ctx := cmd.Context()
-			c, first, err := a.target(ctx, names[0])
-			if err != nil {
-				return err
-			}
-			var changes []*flotillav1.Change
-			for _, name := range names {
-				changes = append(changes, f.change(&flotillav1.ReleaseRef{Cluster: first.GetCluster(), Namespace: a.namespace, Name: name}))
-			}
-			switch {
-			case f.isDryRun():
-				return a.previewUninstalls(ctx, c, &f.runFlags, changes)
-			case len(changes) == 1:
-				return a.conclude(a.submit(ctx, c, &f.submitFlags, changes[0]))
-			default:
-				return a.submitAll(ctx, c, &f.submitFlags, changes, stopAtFailure)
-			}
+			return a.onEach(cmd.Context(), job{submit: f.changing(), run: func(ctx context.Context, a *app, c *client.Client, release *flotillav1.ReleaseRef) error {
+				var changes []*flotillav1.Change
+				for _, name := range names {
+					changes = append(changes, f.change(&flotillav1.ReleaseRef{Cluster: release.GetCluster(), Namespace: a.namespace, Name: name}))
+				}
+				switch {
+				case f.isDryRun():
+					return a.previewUninstalls(ctx, c, &f.runFlags, changes)
+				case len(changes) == 1:
+					return a.conclude(a.submit(ctx, c, &f.submitFlags, changes[0]))
+				default:
+					return a.submitAll(ctx, c, &f.submitFlags, changes, stopAtFailure)
+				}
+			}})
 		},
 	}
 	flags := cmd.Flags()
@@ -57,7 +54,7 @@ and the namespace. Several releases go in order, until one fails.`,
 	flags.BoolVar(&f.keepHistory, "keep-history", false, "keep the history, so that the release can be rolled back")
 	flags.BoolVar(&f.ignoreNotFound, "ignore-not-found", false, "succeed if there is no such release")
 	flags.Var(&f.cascade, "cascade", "what happens to dependents such as Pods: background, foreground or orphan")
-	return cmd
+	return a.onClusters(cmd)
 }
 
 func (f *uninstallFlags) change(release *flotillav1.ReleaseRef) *flotillav1.Change {

@@ -23,6 +23,7 @@ If no values are given, the current revision's are kept. If some are, they
 replace them, unless --reuse-values or --reset-then-reuse-values is set.`,
 		Example: `  flotilla upgrade web ./chart --cluster edge-1 --reuse-values --set image.tag=1.5
   flotilla upgrade --install web ./chart --cluster edge-1 -f prod.yaml --rollback-on-failure
+  flotilla upgrade web ./chart --cluster-selector env=staging --parallel 4 --wait
   flotilla upgrade web ./chart --cluster ship-7 --offline=defer --offline-expiry 72h`,
 		Args:              arguments(2, 2),
 		ValidArgsFunction: thenFiles(a.completeReleases),
@@ -40,7 +41,7 @@ replace them, unless --reuse-values or --reset-then-reuse-values is set.`,
 	flags.BoolVar(&f.reset, "reset-values", false, "drop the current revision's values")
 	flags.BoolVar(&f.reuse, "reuse-values", false, "merge the given values over the current revision's, and keep the old chart's defaults")
 	flags.BoolVar(&f.resetThenReuse, "reset-then-reuse-values", false, "merge the given values over the current revision's, and use the new chart's defaults")
-	return cmd
+	return a.onClusters(cmd)
 }
 
 func (f *upgradeFlags) change(release *flotillav1.ReleaseRef, input *flotillav1.ChartInput) *flotillav1.Change {

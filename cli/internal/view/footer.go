@@ -44,6 +44,18 @@ func (f *footer) erase() string {
 	return fmt.Sprintf("\r\x1b[%dA\x1b[J", height)
 }
 
+// doing says in one line what the footer shows.
+func (f *footer) doing() string {
+	text := oneLine(cmp.Or(f.held, f.step))
+	if f.held == "" && f.ready != "" {
+		text += " (" + f.ready + ")"
+	}
+	if f.held == "" && len(f.details) > 0 {
+		text += ": " + f.details[0]
+	}
+	return text
+}
+
 // draw returns the footer's lines, cut so that none wraps.
 func (f *footer) draw(width int) string {
 	elapsed := time.Since(f.since)
@@ -68,16 +80,22 @@ func (f *footer) draw(width int) string {
 
 // animate keeps the spinner and the clock going until the report is closed.
 func (p *Progress) animate() {
+	everyFrame(p.stop, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.flush()
+	})
+}
+
+func everyFrame(stop <-chan struct{}, draw func()) {
 	ticker := time.NewTicker(frameTime)
 	defer ticker.Stop()
 	for {
 		select {
-		case <-p.stop:
+		case <-stop:
 			return
 		case <-ticker.C:
-			p.mu.Lock()
-			p.flush()
-			p.mu.Unlock()
+			draw()
 		}
 	}
 }

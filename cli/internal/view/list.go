@@ -15,6 +15,8 @@ type ListOptions struct {
 	Short      bool
 	NoHeaders  bool
 	TimeFormat string
+	// Spread is nil for a list of one cluster.
+	Spread *Spread
 }
 
 type listed struct {
@@ -26,11 +28,12 @@ type listed struct {
 	Chart      string `json:"chart"`
 	AppVersion string `json:"app_version"`
 	Cluster    string `json:"cluster"`
+	standing
 	condition
 }
 
-// Releases prints what "helm list" does. The cluster comes last, so that the
-// other columns keep their numbers.
+// Releases prints what "helm list" does. What Flotilla adds comes last, so
+// that the other columns keep their numbers.
 func (p *Printer) Releases(revisions []*flotillav1.Revision, options ListOptions) error {
 	if options.Short {
 		names := each(revisions, func(r *flotillav1.Revision) string { return r.GetRelease().GetName() })
@@ -54,16 +57,24 @@ func (p *Printer) Releases(revisions []*flotillav1.Revision, options ListOptions
 			Chart:      chartName(r),
 			AppVersion: r.GetChart().GetAppVersion(),
 			Cluster:    r.GetRelease().GetCluster(),
+			standing:   p.standing(options.Spread, r),
 			condition:  p.condition(r),
 		}
 	})
 	return p.print(releases, func(w *page) {
 		header := []string{"NAME", "NAMESPACE", "REVISION", "UPDATED", "STATUS", "CHART", "APP VERSION", "CLUSTER"}
+		if options.Spread != nil {
+			header = append(header, "SKEW", "CLUSTER STATE")
+		}
 		if slices.ContainsFunc(releases, func(r listed) bool { return r.condition != condition{} }) {
 			header = append(header, "NOTE")
 		}
 		p.table(w, !options.NoHeaders, header, each(releases, func(r listed) []string {
-			return []string{r.Name, r.Namespace, r.Revision, r.Updated, r.Status, r.Chart, r.AppVersion, r.Cluster, p.conditionCell(r.condition)}[:len(header)]
+			row := []string{r.Name, r.Namespace, r.Revision, r.Updated, r.Status, r.Chart, r.AppVersion, r.Cluster}
+			if options.Spread != nil {
+				row = append(row, r.skewCell(), p.stateCell(r.standing))
+			}
+			return append(row, p.conditionCell(r.condition))[:len(header)]
 		}))
 	})
 }

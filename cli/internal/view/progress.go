@@ -22,6 +22,8 @@ type ProgressOptions struct {
 	Color bool
 	// Warned holds the warnings that the user has had already.
 	Warned []string
+	// Lane, if set, takes the place of Out, Width and Warned.
+	Lane *Lane
 }
 
 // Progress reports one operation. What has happened is printed once, however
@@ -200,7 +202,10 @@ func (p *Progress) log(log *flotillav1.Log) {
 }
 
 func (p *Progress) warn(warning string) {
-	if !slices.Contains(p.options.Warned, warning) {
+	if p.options.Lane != nil {
+		p.flush()
+		p.options.Lane.Warn(warning)
+	} else if !slices.Contains(p.options.Warned, warning) {
 		p.sayOnce(yellow, "WARNING: "+warning)
 	}
 }
@@ -233,7 +238,9 @@ func (p *Progress) flush() {
 }
 
 func (p *Progress) write(text string) {
-	if text != "" {
+	if p.options.Lane != nil {
+		p.options.Lane.progress(text, p.footer.doing())
+	} else if text != "" {
 		// Progress that can't be shown is no reason to stop following.
 		_, _ = io.WriteString(p.options.Out, text)
 	}

@@ -22,8 +22,11 @@ func (p *Printer) table(w *page, showHeader bool, header []string, rows [][]stri
 				s = bold
 			case header[x] == "NAMESPACE":
 				s = cyan
-			case header[x] == "STATUS" || header[x] == "STATE":
+			case header[x] == "STATUS" || header[x] == "STATE" || header[x] == "RESULT":
 				s = styleOf(cell)
+			case header[x] == "SKEW" || header[x] == "CLUSTER STATE":
+				first, _, _ := strings.Cut(cell, " ")
+				s = styleOf(first)
 			}
 			if x > 0 {
 				w.WriteByte('\t')

@@ -131,7 +131,7 @@ func styleOf(state string) style {
 		return green
 	case "failed", "unknown", "offline":
 		return red
-	case "pending-install", "pending-upgrade", "pending-rollback", "uninstalling", "pending", "queued", "running", "deferred":
+	case "pending-install", "pending-upgrade", "pending-rollback", "uninstalling", "pending", "queued", "running", "deferred", "incomplete", "not begun", "behind", "unlike":
 		return yellow
 	default:
 		return plain
