@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
+	"github.com/flotilla-sh/flotilla/internal/testbed"
 )
 
 func TestResourcePolicy(t *testing.T) {
@@ -106,6 +107,16 @@ func TestAHookWithAGeneratedName(t *testing.T) {
 	r.wantJobs(1)
 	r.deploy(r.chart(hook(name, "before-hook-creation", "")))
 	r.wantJobs(1)
+}
+
+func TestAHooksOutputIsShownByItsPolicy(t *testing.T) {
+	r := newRelease(t)
+	for policy, want := range map[string]bool{"hook-succeeded": true, "hook-failed": false} {
+		job := strings.Replace(hook("name: job", "hook-succeeded", ""), "annotations: {", "annotations: {helm.sh/hook-output-log-policy: "+policy+", ", 1)
+		if said := r.deploy(r.chart(job)); strings.Contains(said, strings.Split(testbed.PodLog, "\n")[1]) != want {
+			t.Errorf("with the policy %s, a Job that succeeds gives:\n%s", policy, said)
+		}
+	}
 }
 
 func TestAHookThatTimedOutIsRunAfresh(t *testing.T) {

@@ -266,5 +266,6 @@ func TestPlansThatAreRefused(t *testing.T) {
 	r.Fails(r.Command(mt.Check(false), mt.Apply(a), mt.Apply(r.Object(mt.ConfigMap("a", "2")))), problem.Chart, "twice")
 	r.Fails(r.Command(mt.Apply(a), &modulev1.Step{Name: "levitate"}), problem.Invalid, "levitate", "upgrade the agent")
 	r.Fails(r.Upgrade(a, r.Object("{apiVersion: v1, kind: ConfigMap, metadata: {name: b, namespace: nowhere}}")), problem.NotFound, "nowhere")
+	r.Fails(r.Upgrade(a, r.Object(mt.ConfigMap("b/c", "1"))), problem.Chart, "b/c", "may not contain '/'")
 	r.WantGone(a)
 }

@@ -35,6 +35,19 @@ func TestASupersededUpdateDoesNotLand(t *testing.T) {
 	r.Want("disturbances", r.Inspect().GetDisturbances(), "0")
 }
 
+func TestASupersededUpdateDoesNotUndoAnUninstall(t *testing.T) {
+	r := newRelease(t)
+	a := r.Object(mt.ConfigMap("a", "stale"))
+	r.OK(r.Upgrade(r.Object(mt.ConfigMap("a", "1"))))
+	slow, await, release := stalled(r, "a")
+	stale := r.Send(slow.Update, r.Upgrade(a))
+	await()
+	r.Send(r.Cluster.Delete, r.Upgrade()).OK()
+	release()
+	r.Want("the stale command", problem.ReasonOf(stale.Err()), problem.Superseded.String())
+	r.WantGone(a)
+}
+
 func TestASupersededCreateIsReported(t *testing.T) {
 	r := newRelease(t)
 	slow, await, release := stalled(r, "stray")
@@ -224,6 +237,25 @@ func TestThrottlingIsRiddenOut(t *testing.T) {
 		return d.pass(request, next)
 	})
 	d.wantDone(d.Send(throttled.Update, d.cmd).OK())
+}
+
+func TestCancellingEndsACommandThatOneAPIHoldsUp(t *testing.T) {
+	r := newRelease(t)
+	var down atomic.Bool
+	r.Cluster = tapped(r, func(request *http.Request, next func() (*http.Response, error)) (*http.Response, error) {
+		if strings.Contains(request.URL.Path, "/deployments") && (writes(request) || down.Load()) {
+			down.Store(true)
+			return &http.Response{StatusCode: http.StatusServiceUnavailable, Header: http.Header{}, Body: http.NoBody, Request: request}, nil
+		}
+		return next()
+	})
+	cmd := r.Upgrade(r.Object(mt.Deployment("web", "web", "", "")))
+	r.Start(cmd)
+	r.Eventually("the write was made", down.Load)
+	cmd = r.Again(cmd)
+	cmd.Cancel = true
+	r.Mentions(fmt.Sprint(r.Fails(cmd, problem.Cancelled).GetWarnings()), "not fully known")
+	r.Want("the inventory", mt.Names(r.Inventory), "web")
 }
 
 func TestAPanicFailsOneCommand(t *testing.T) {

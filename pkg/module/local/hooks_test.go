@@ -113,3 +113,16 @@ func TestObjectsAreJudgedAgainAfterPreHooks(t *testing.T) {
 	r.Finish(job, true)
 	r.Want("the actions", mt.Actions(call.OK()), "created same, created web, updated edited")
 }
+
+func TestCancellingStopsAPodAndCleansUp(t *testing.T) {
+	r := newRelease(t)
+	helper := r.Unclaimed(mt.ConfigMap("helper", "1"))
+	pod := r.Unclaimed("{apiVersion: v1, kind: Pod, metadata: {name: probe}, spec: {restartPolicy: Never, containers: [{name: main, image: app}]}}")
+	cmd := r.Command(mt.Hooks("test", mt.Hook(helper, "hook-succeeded"), mt.Hook(pod)))
+	r.Send(r.Cluster.Test, cmd).Reaches("waiting 0/1")
+	cmd = r.Again(cmd)
+	cmd.Cancel = true
+	r.Want("the runs", mt.Runs(r.Send(r.Cluster.Test, cmd).Fails(problem.Cancelled)), "helper succeeded, probe failed")
+	r.WantField(pod, ".spec.activeDeadlineSeconds", "1")
+	r.WantGone(helper)
+}

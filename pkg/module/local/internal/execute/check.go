@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/client-go/rest"
+
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	"github.com/flotilla-sh/flotilla/pkg/manifest"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/apply"
@@ -84,6 +86,9 @@ func (r *run) checkPlan() error {
 	}
 	sources := make(map[manifest.ID]string, len(r.entries))
 	for _, e := range r.entries {
+		if faults := slices.Concat(rest.IsValidPathSegmentName(e.id.Name), rest.IsValidPathSegmentName(e.id.Namespace)); len(faults) > 0 {
+			return problem.New(problem.Chart, "%s: %s: a name or namespace %s", e.object.GetSource(), e.id, faults[0])
+		}
 		if first, repeated := sources[e.id]; repeated {
 			return problem.New(problem.Chart, "%s is rendered twice, by %s and by %s: remove or rename one", e.id, first, e.object.GetSource())
 		}
@@ -168,12 +173,12 @@ func (r *run) preflight(ctx context.Context, entries []*entry, beforeHooks bool)
 // taken long and changed anything.
 func (r *run) recheck(ctx context.Context) error {
 	r.stale = false
-	rest := slices.DeleteFunc(slices.Clone(r.entries), func(e *entry) bool { return e.done })
-	if err := r.survey(ctx, rest); err != nil {
+	remaining := slices.DeleteFunc(slices.Clone(r.entries), func(e *entry) bool { return e.done })
+	if err := r.survey(ctx, remaining); err != nil {
 		return err
 	}
-	if err := parallel.Join(r.claim.Verify(ctx), r.admitAll(rest), r.checkKinds(ctx, rest)); err != nil {
+	if err := parallel.Join(r.claim.Verify(ctx), r.admitAll(remaining), r.checkKinds(ctx, remaining)); err != nil {
 		return err
 	}
-	return r.preflight(ctx, slices.DeleteFunc(rest, func(e *entry) bool { return !e.deferred }), false)
+	return r.preflight(ctx, slices.DeleteFunc(remaining, func(e *entry) bool { return !e.deferred }), false)
 }

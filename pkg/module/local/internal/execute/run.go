@@ -3,6 +3,7 @@ package execute
 import (
 	"context"
 	"errors"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/apply"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/hooks"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/journal"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/parallel"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/ready"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/records"
@@ -145,6 +147,8 @@ func (r *run) runStep(ctx context.Context, step *modulev1.Step) error {
 	}
 }
 
+const cancelPatience = 3 * time.Second
+
 func (r *run) cancel(ctx context.Context) error {
 	errs := []error{problem.New(problem.Cancelled, "the operation was cancelled")}
 	if !r.resumed {
@@ -155,7 +159,14 @@ func (r *run) cancel(ctx context.Context) error {
 			errs = append(errs, r.hooks.Stop(ctx, step.GetHooks()))
 		}
 	}
-	return parallel.Join(append(errs, r.account(ctx))...)
+	// Cancelling is the way out of a command that one kind's API holds up, so it
+	// must end even so. The inventory is safe without the look.
+	err := r.account(kube.WithPatience(ctx, cancelPatience))
+	if problem.Is(err, problem.Unavailable) && ctx.Err() == nil {
+		r.report.warn("what the operation had done is not fully known: %v", err)
+		err = nil
+	}
+	return parallel.Join(append(errs, err)...)
 }
 
 func (r *run) result(failure error) *modulev1.Result {
