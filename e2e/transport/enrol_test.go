@@ -36,7 +36,7 @@ func TestIdentityOutlastsTheAgentAndItsToken(t *testing.T) {
 }
 
 func TestTokenIsRefusedToASecondKey(t *testing.T) {
-	onBoth(t, func(t *testing.T, s *site) {
+	onBoth(t, func(_ *testing.T, s *site) {
 		s.join()
 		s.wantFailure(s.launch("--join", s.token, "--namespace", s.name+"-other"), "already used", "--reissue")
 		s.awaitState("online")
@@ -44,7 +44,7 @@ func TestTokenIsRefusedToASecondKey(t *testing.T) {
 }
 
 func TestRemovalEndsTheAgent(t *testing.T) {
-	onBoth(t, func(t *testing.T, s *site) {
+	onBoth(t, func(_ *testing.T, s *site) {
 		agent := s.join()
 		s.cli.OK("cluster", "remove", s.name)
 		s.wantFailure(agent, s.name, "removed")
@@ -58,7 +58,7 @@ func TestRemovalEndsTheAgent(t *testing.T) {
 }
 
 func TestReissueReplacesTheKey(t *testing.T) {
-	onBoth(t, func(t *testing.T, s *site) {
+	onBoth(t, func(_ *testing.T, s *site) {
 		old := s.join()
 		s.token = s.add("--reissue")
 		s.awaitState("online")

@@ -87,7 +87,7 @@ func TestAgentDrainsBeforeItStops(t *testing.T) {
 }
 
 func TestStandbyResumesWhatOutlastsTheDrain(t *testing.T) {
-	onBoth(t, func(t *testing.T, s *site) {
+	onBoth(t, func(_ *testing.T, s *site) {
 		leader := s.join("--graceful-shutdown-timeout", "100ms")
 		standby := s.launch("--join", s.token)
 		finish := s.hold()

@@ -159,7 +159,7 @@ func (s *server) watchMarks(ctx context.Context, k *call, req *modulev1.MarksReq
 	return err
 }
 
-// Contain, when deferred, turns a panic into a problem.Internal in *err. The
+// Contain turns a panic into a problem.Internal in *err, if it is deferred. The
 // panic's value goes only to the log, with the stack.
 func Contain(log hclog.Logger, err *error) {
 	if value := recover(); value != nil {

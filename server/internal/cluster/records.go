@@ -119,7 +119,8 @@ func (r *Registry) Remove(ctx context.Context, name string) error {
 			// A write that the caller abandoned must still be followed by the revocation.
 			err = r.records.Delete(context.WithoutCancel(ctx), entry)
 		}
-		if err == nil {
+		// An earlier attempt may have deleted the record and yet reported a failure.
+		if err == nil || errors.Is(err, store.ErrNotFound) {
 			r.revoke(name, nil, removed(name))
 		}
 		if !errors.Is(err, store.ErrConflict) {
