@@ -122,6 +122,7 @@ func (s *Releases) GetReleaseStatus(ctx context.Context, req *flotillav1.GetRele
 	if err != nil {
 		return nil, err
 	}
+	release.Flag(v.record)
 	status := &flotillav1.GetReleaseStatusResponse{Revision: revision.GetSummary(), Notes: content.GetNotes(), Operations: operation.Unfinished(v.record)}
 	if err = v.trouble; v.situation != nil {
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/api"
 	"github.com/flotilla-sh/flotilla/server/internal/draft"
+	"github.com/flotilla-sh/flotilla/server/internal/drift"
 	"github.com/flotilla-sh/flotilla/server/internal/operation"
 	"github.com/flotilla-sh/flotilla/server/internal/proposal"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
@@ -64,9 +65,11 @@ func (d *daemon) startReleases() error {
 	planner := &proposal.Planner{Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters}
 	rollouts := rollout.Start(rollout.Parts{Store: d.store, Planner: planner, Engine: engine, Log: d.log.Named("rollout"), Retention: settings.Operations.Retention})
 	d.onStop(func(context.Context) { rollouts.Stop() })
+	drifts := drift.Start(drift.Parts{Ledger: ledger, Surveyor: surveyor, Engine: engine, Clusters: d.clusters, Log: d.log.Named("drift")})
 
 	flotillav1.RegisterReleaseServiceServer(d.grpc, &api.Releases{Engine: engine, Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters})
 	flotillav1.RegisterOperationServiceServer(d.grpc, &api.Operations{Engine: engine})
+	flotillav1.RegisterDriftServiceServer(d.grpc, &api.Drift{Service: drifts})
 	flotillav1.RegisterPlanServiceServer(d.grpc, &api.Plans{Planner: planner})
 	flotillav1.RegisterRolloutServiceServer(d.grpc, &api.Rollouts{Service: rollouts})
 	return nil

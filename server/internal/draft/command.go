@@ -47,6 +47,7 @@ func (d *Draft) command(ctx context.Context) (*modulev1.Command, *modulev1.Inven
 		Timeout:   durationpb.New(cmp.Or(d.req.Run.GetTimeout().AsDuration(), DefaultTimeout)),
 		Revision:  d.Revision,
 		Helm:      d.helm,
+		Hold:      d.req.Correction.GetHold(),
 	}
 	if d.input.Disturbed != nil {
 		cmd.Disturbances = d.situation.Inspection.GetDisturbances()
@@ -64,6 +65,9 @@ func (d *Draft) plan(ctx context.Context) (_ *plan.Output, err error) {
 	}
 	if d.Verb != flotillav1.Verb_VERB_TEST {
 		in.Disturbed = inspection.GetDisturbed()
+	}
+	if d.req.Correction != nil {
+		in.Disturbed = plan.Union(in.Disturbed, d.req.Correction.GetObjects())
 	}
 	in.Verb, in.Release, in.Content = d.Verb, d.req.Release, d.Content
 	in.Capabilities, in.Run = d.capabilities(), d.req.Run

@@ -9,6 +9,7 @@ import (
 
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/plan"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
@@ -107,9 +108,15 @@ func (d *Draft) eject(ctx context.Context) error {
 	return nil
 }
 
-// sync repairs what a superseded executor wrote.
+// sync repairs what a superseded executor wrote, and corrects drift unless the
+// release has moved on since that was found.
 func (d *Draft) sync(ctx context.Context) error {
-	if len(d.situation.Inspection.GetDisturbed().GetItems()) == 0 {
+	if !release.Stands(d.history(), d.req.Correction.GetBaseline()) {
+		d.req.Correction = nil
+	}
+	// The revision was accepted once, perhaps only without validation.
+	d.req.Apply = &flotillav1.ApplyOptions{SkipValidation: true}
+	if len(d.situation.Inspection.GetDisturbed().GetItems()) == 0 && d.req.Correction == nil {
 		return nil
 	}
 	d.input = &plan.Input{}

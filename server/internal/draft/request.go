@@ -10,6 +10,7 @@ import (
 
 	"github.com/flotilla-sh/flotilla/internal/chart"
 	"github.com/flotilla-sh/flotilla/internal/digest"
+	"github.com/flotilla-sh/flotilla/internal/objectdiff"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -35,6 +36,8 @@ type Request struct {
 	Submit  *flotillav1.SubmitOptions
 	// Planned is set if the request carries out a plan.
 	Planned *storev1.Planned
+	// Correction is set for a sync that corrects drift.
+	Correction *storev1.Correction
 
 	crds            flotillav1.CrdPolicy
 	createNamespace bool
@@ -153,6 +156,12 @@ func (r Request) Check() error {
 		return problem.New(problem.Invalid, "a revision number must not be negative")
 	case r.Run.GetTimeout().AsDuration() < 0:
 		return problem.New(problem.Invalid, "the timeout must not be negative")
+	}
+	if mode := r.Record.GetDrift().GetMode(); flotillav1.DriftMode_name[int32(mode)] == "" {
+		return problem.New(problem.Invalid, "the drift mode %d is not known: use off, warn or correct", mode)
+	}
+	if err := objectdiff.CheckRules(r.Record.GetDrift().GetIgnore()); err != nil {
+		return err
 	}
 	return release.CheckLabels(r.Record.GetLabels())
 }

@@ -105,7 +105,7 @@ func (d *Draft) addRevision(description string, labels map[string]string) {
 		FirstDeployed: latest.GetFirstDeployed(),
 		LastDeployed:  timestamppb.Now(),
 		Labels:        release.MergeLabels(labels, options.GetLabels()),
-		Drift:         cmp.Or(options.GetDrift(), latest.GetDrift()),
+		Drift:         driftPolicy(options, latest.GetDrift()),
 	}
 	limit := d.historyMax
 	if options != nil && options.HistoryMax != nil {
@@ -117,4 +117,18 @@ func (d *Draft) addRevision(description string, labels map[string]string) {
 	if d.record = !options.GetNoHelmRecord(); d.record {
 		d.helm.Keep = d.keep
 	}
+}
+
+func driftPolicy(options *flotillav1.RecordOptions, previous *flotillav1.DriftPolicy) *flotillav1.DriftPolicy {
+	if options.GetDrift() == nil {
+		return previous
+	}
+	policy := &flotillav1.DriftPolicy{Mode: options.GetDrift().GetMode(), Ignore: options.GetDrift().GetIgnore()}
+	if options.GetKeepDriftMode() {
+		policy.Mode = previous.GetMode()
+	}
+	if options.GetKeepDriftIgnore() {
+		policy.Ignore = previous.GetIgnore()
+	}
+	return policy
 }

@@ -30,6 +30,9 @@ func (a *attempt) prepare(ctx context.Context, record *storev1.Release, work *st
 	var drafted *draft.Draft
 	var prepared *storev1.Prepared
 	refusal := overtaken(work, situation)
+	if refusal == nil && untouched(work) {
+		refusal = release.Held(record, req.Verb)
+	}
 	if refusal == nil {
 		drafted, prepared, refusal = a.parts.Drafter.Prepare(ctx, situation, req, a.id, commandID)
 	}
@@ -71,7 +74,7 @@ func (a *attempt) prepare(ctx context.Context, record *storev1.Release, work *st
 func (a *attempt) request(ctx context.Context, record *storev1.Release, work *storev1.Work) (draft.Request, string, error) {
 	verb := work.GetOperation().GetVerb()
 	if verb == flotillav1.Verb_VERB_SYNC {
-		return draft.Request{Verb: verb, Release: a.ref}, a.id, nil
+		return draft.Request{Verb: verb, Release: a.ref, Correction: work.GetCorrection()}, a.id, nil
 	}
 	change := &flotillav1.Change{}
 	if err := a.parts.Ledger.Load(ctx, work.GetChange(), change); err != nil {

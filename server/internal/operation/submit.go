@@ -122,6 +122,12 @@ func (e *Engine) enqueue(ctx context.Context, work *storev1.Work, fingerprint st
 		if final(stored) || within(record, operation.GetId()) != nil {
 			return errAccepted
 		}
+		if err := release.Held(record, operation.GetVerb()); err != nil {
+			return err
+		}
+		if work.GetCorrection() != nil && record.GetSuspension() != nil {
+			return errNotCorrected
+		}
 		operation.Accepted, work.Epoch = timestamppb.Now(), e.parts.Store.Epoch()
 		record.Queue = append(record.Queue, work)
 		if work.GetDeferred() {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sync/atomic"
 
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
@@ -34,6 +35,7 @@ type Ledger struct {
 	records *store.Table[*storev1.Release]
 	plans   *store.Table[*storev1.Plan]
 	blobs   *store.Blobs
+	onRest  atomic.Pointer[func(*flotillav1.ReleaseRef)]
 }
 
 // NewLedger returns the ledger in a store.
@@ -43,6 +45,16 @@ func NewLedger(s *store.Store) *Ledger {
 
 // Plans returns the saved plans, whose content is kept as that of releases is.
 func (l *Ledger) Plans() *store.Table[*storev1.Plan] { return l.plans }
+
+// OnRest sets the function that is called, and must not block, when a release's
+// queue has emptied or its record was swapped with no work queued.
+func (l *Ledger) OnRest(f func(*flotillav1.ReleaseRef)) { l.onRest.Store(&f) }
+
+func (l *Ledger) moved(r *storev1.Release) {
+	if f := l.onRest.Load(); f != nil && len(r.GetQueue()) == 0 {
+		(*f)(r.GetRef())
+	}
+}
 
 func indexOf(r *storev1.Release) store.Index {
 	index := store.Index{Cluster: r.GetRef().GetCluster(), Namespace: r.GetRef().GetNamespace(), State: stateIdle}
@@ -97,6 +109,9 @@ func (l *Ledger) Swap(ctx context.Context, entry Entry) (swapped bool, err error
 	if errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrConflict) || errors.Is(err, store.ErrNotFound) {
 		return false, nil
 	}
+	if err == nil {
+		l.moved(entry.Value)
+	}
 	return err == nil, err
 }
 
@@ -104,11 +119,14 @@ func (l *Ledger) Swap(ctx context.Context, entry Entry) (swapped bool, err error
 // change may run several times; its error leaves the record as it was.
 func (l *Ledger) Update(ctx context.Context, ref *flotillav1.ReleaseRef, change func(*storev1.Release) error) (*storev1.Release, error) {
 	for {
-		found := false
+		found, busy := false, false
 		entry, err := l.records.Update(ctx, Key(ref), func(r *storev1.Release) error {
-			found = true
+			found, busy = true, len(r.GetQueue()) > 0
 			return change(r)
 		})
+		if err == nil && busy {
+			l.moved(entry.Value)
+		}
 		if found || !errors.Is(err, store.ErrNotFound) {
 			return entry.Value, err
 		}
@@ -126,6 +144,11 @@ func (l *Ledger) Update(ctx context.Context, ref *flotillav1.ReleaseRef, change 
 // narrow the list unless they are empty.
 func (l *Ledger) Busy(ctx context.Context, cluster, namespace string) iter.Seq2[Entry, error] {
 	return l.records.All(ctx, store.Query{Index: store.Index{Cluster: cluster, Namespace: namespace, State: stateBusy}})
+}
+
+// After yields the records whose keys follow the given one, narrowed as by Busy.
+func (l *Ledger) After(ctx context.Context, cluster, namespace, key string) iter.Seq2[Entry, error] {
+	return l.records.All(ctx, store.Query{Index: store.Index{Cluster: cluster, Namespace: namespace}, After: key})
 }
 
 // InCluster yields the records of a cluster.

@@ -48,6 +48,7 @@ func (l *Ledger) List(ctx context.Context, req *flotillav1.ListReleasesRequest) 
 			break
 		}
 		latest.HookRuns = nil
+		Flag(entry.Value)
 		page.Releases = append(page.Releases, latest)
 	}
 	return page, nil

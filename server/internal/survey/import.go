@@ -46,6 +46,7 @@ func (r *reconciler) takeIn(ctx context.Context, records []*modulev1.HelmRecordI
 			r.notice("%v; that revision is left out", faults[i])
 			continue
 		}
+		revision.Summary.Drift = release.Latest(r.History).GetSummary().GetDrift()
 		r.History.Revisions = append(r.History.Revisions, revision)
 		if tell {
 			r.notice("revision %d was made %s, and is now in the history", records[i].GetRevision(), maker(records[i]))

@@ -64,7 +64,8 @@ func list(ctx context.Context, c *kube.Client, collection live.Address, names ma
 		})
 		if err := kube.Problem(err, "listing %s", collection.Resource.Resource); parallel.Interrupted(err) {
 			return err
-		} else if err != nil {
+		}
+		if page == nil {
 			break
 		}
 		for _, item := range page.Items {

@@ -1,0 +1,38 @@
+package api
+
+import (
+	"context"
+
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/server/internal/auth"
+	"github.com/flotilla-sh/flotilla/server/internal/drift"
+)
+
+// Drift serves flotilla.v1.DriftService.
+type Drift struct {
+	flotillav1.UnimplementedDriftServiceServer
+	Service *drift.Service
+}
+
+// CheckDrift compares a release with its cluster.
+func (s *Drift) CheckDrift(ctx context.Context, req *flotillav1.CheckDriftRequest) (*flotillav1.CheckDriftResponse, error) {
+	report, err := s.Service.Check(ctx, req.GetRelease())
+	return &flotillav1.CheckDriftResponse{Report: report}, err
+}
+
+// ListDrift returns the stored reports.
+func (s *Drift) ListDrift(ctx context.Context, req *flotillav1.ListDriftRequest) (*flotillav1.ListDriftResponse, error) {
+	return s.Service.List(ctx, req)
+}
+
+// SuspendRelease holds a release as it is.
+func (s *Drift) SuspendRelease(ctx context.Context, req *flotillav1.SuspendReleaseRequest) (*flotillav1.SuspendReleaseResponse, error) {
+	suspension, err := s.Service.Suspend(ctx, auth.Actor(ctx), req.GetRelease(), req.GetReason())
+	return &flotillav1.SuspendReleaseResponse{Suspension: suspension}, err
+}
+
+// ResumeRelease ends a suspension.
+func (s *Drift) ResumeRelease(ctx context.Context, req *flotillav1.ResumeReleaseRequest) (*flotillav1.ResumeReleaseResponse, error) {
+	suspension, err := s.Service.Resume(ctx, auth.Actor(ctx), req.GetRelease())
+	return &flotillav1.ResumeReleaseResponse{Suspension: suspension}, err
+}
