@@ -89,6 +89,8 @@ func (t *turn) judge(ctx context.Context, err error) {
 		t.result.Verdict, t.result.Err = view.Incomplete, problem.New(problem.Unavailable, "%w", err)
 	case ctx.Err() != nil && len(operations) == 0:
 		t.result.Verdict, t.result.Err = view.NotBegun, problem.New(problem.Cancelled, "interrupted before anything was sent")
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		t.result.Verdict, t.result.Err = view.Incomplete, problem.New(problem.Cancelled, "interrupted between two releases")
 	default:
 		t.result.Verdict = view.Failed
 	}

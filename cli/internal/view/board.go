@@ -14,8 +14,9 @@ import (
 const (
 	// fewClusters is the most whose every step can still be read side by side.
 	fewClusters = 5
-	// fullErrors is how many errors get all their lines. A fleet tends to fail alike.
-	fullErrors = 5
+	// A fleet tends to fail alike. So many errors get all their lines, and so
+	// many their first; the rest wait for the summary.
+	fullErrors, shownErrors = 5, 20
 	// quietTime is the longest that a pipe goes without news of many clusters.
 	quietTime = 30 * time.Second
 )
@@ -73,7 +74,7 @@ func (b *Board) End(lane *Lane, result Result) {
 	b.running = slices.DeleteFunc(b.running, func(l *Lane) bool { return l == lane })
 	b.ended++
 	b.verdicts[result.Verdict]++
-	if result.Verdict == Failed {
+	if result.Verdict == Failed && b.verdicts[Failed] <= shownErrors {
 		text := strings.TrimSpace(result.Err.Error())
 		if b.verdicts[Failed] > fullErrors {
 			text = firstLine(text)
