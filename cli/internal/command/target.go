@@ -82,18 +82,6 @@ func (a *app) releaseTargets(ctx context.Context) (targets, error) {
 // oneCluster reports whether the flags name a single cluster.
 func (a *app) oneCluster() bool { return len(a.clusters) == 1 }
 
-// target is releaseTargets for a command that acts on one cluster.
-func (a *app) target(ctx context.Context, name string) (*client.Client, *flotillav1.ReleaseRef, error) {
-	t, err := a.releaseTargets(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	if len(t.clusters) > 1 {
-		return nil, nil, fmt.Errorf("this command acts on one cluster, and %d are chosen (%s): run it once for each", len(t.clusters), some(t.clusters))
-	}
-	return t.client, &flotillav1.ReleaseRef{Cluster: t.clusters[0], Namespace: a.namespace, Name: name}, nil
-}
-
 // noCluster returns the error for flags that choose none.
 func noCluster(ctx context.Context, c *client.Client) error {
 	clusters, err := clusterNames(ctx, c, "")
