@@ -17,11 +17,17 @@ const (
 	statusDone       = 0
 	statusFailed     = 1
 	statusPending    = 2
+	statusStale      = 3
 	statusIncomplete = 4
 )
 
 // errChangesPending ends a command with --detailed-exitcode that has printed a difference.
 var errChangesPending = errors.New("changes are pending")
+
+// exitStatus ends a command that has said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 // incomplete is an operation that goes on without the CLI. The text says how
 // to follow it.
@@ -42,6 +48,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if errors.Is(err, errChangesPending) {
 		return statusPending
 	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
 	if unfinished, ok := errors.AsType[incomplete](err); ok {
 		a.tell("%s", unfinished)
 		return statusIncomplete
@@ -61,7 +70,7 @@ Every flag is also a variable (--cluster is FLOTILLA_CLUSTER) and a key of the
 config file, and those apply to each command that has the flag.
 
 Exit status: 0 done, 1 failed, 2 changes pending (with --detailed-exitcode),
-4 incomplete (the operation goes on without the CLI).`,
+3 stale plan, 4 incomplete (the operation goes on without the CLI).`,
 		Example: `  export FLOTILLA_CONFIG=data/admin.yaml
   flotilla cluster add edge-1
   flotilla install web ./chart --cluster edge-1 --wait
@@ -91,6 +100,7 @@ Exit status: 0 done, 1 failed, 2 changes pending (with --detailed-exitcode),
 		}
 	}
 	add("Change releases:", a.install(), a.upgrade(), a.rollback(), a.uninstall(), a.test(), a.adopt(), a.eject(), a.suspend(), a.resume())
+	add("Plan and roll out:", a.plan(), a.apply(), a.rollout())
 	add("Inspect releases and charts:", a.list(), a.status(), a.drift(), a.history(), a.diff(), a.get(), a.template())
 	add("Manage the fleet:", a.cluster(), a.operation())
 	root.AddCommand(a.version())

@@ -2,6 +2,7 @@ package command
 
 import (
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
@@ -34,14 +35,17 @@ replace them, unless --reuse-values or --reset-then-reuse-values is set.`,
 			return a.deploy(cmd.Context(), &f.chartFlags, args[0], args[1], f.change)
 		},
 	}
-	flags := cmd.Flags()
+	f.addUpgrading(cmd.Flags())
+	return a.onClusters(cmd)
+}
+
+func (f *upgradeFlags) addUpgrading(flags *pflag.FlagSet) {
 	f.add(flags)
 	f.addReplacing(flags)
 	flags.BoolVarP(&f.install, "install", "i", false, "install the release if it does not exist")
 	flags.BoolVar(&f.reset, "reset-values", false, "drop the current revision's values")
 	flags.BoolVar(&f.reuse, "reuse-values", false, "merge the given values over the current revision's, and keep the old chart's defaults")
 	flags.BoolVar(&f.resetThenReuse, "reset-then-reuse-values", false, "merge the given values over the current revision's, and use the new chart's defaults")
-	return a.onClusters(cmd)
 }
 
 func (f *upgradeFlags) change(release *flotillav1.ReleaseRef, input *flotillav1.ChartInput) *flotillav1.Change {

@@ -1,0 +1,204 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/flotilla-sh/flotilla/cli/internal/view"
+	"github.com/flotilla-sh/flotilla/pkg/client"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+)
+
+type planFlags struct {
+	upgradeFlags
+	strategyFlags
+	reportFlags
+	retries int32
+	test    bool
+	ttl     time.Duration
+	// release has the flags that describe a release, which a fleet file does instead.
+	release *pflag.FlagSet
+}
+
+func (a *app) plan() *cobra.Command {
+	var f planFlags
+	cmd := &cobra.Command{
+		Use:   "plan {RELEASE CHART | -f FLEETFILE}",
+		Short: "Show and save what a change would do to many clusters",
+		Long: `Show what a change would do to the live objects of each cluster, and save that
+as a plan for flotilla apply. No cluster is changed.
+
+With a release and a chart it takes the flags of upgrade, and installs what is
+missing. With no arguments, -f is a fleet file: --cluster or --cluster-selector
+narrows it, and the flags for the rollout replace what it says.
+
+With waves, a cluster is done only once it is ready, unless --wait=false is set.
+
+Exit status: 1 if the change would fail anywhere, and otherwise 0. With
+--detailed-exitcode: 2 for changes, and 4 for none but with clusters unplanned.`,
+		Example: `  flotilla plan web ./chart --cluster-selector env=prod --set image.tag=1.5
+  flotilla plan web ./chart --cluster-selector env=prod --wave canary:1 --wave 25% --soak 15m
+  flotilla plan -f fleet.yaml -o markdown --detailed-exitcode`,
+		Annotations:       map[string]string{printsMarkdown: "true"},
+		ValidArgsFunction: thenFiles(a.completeReleases),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			return arguments(2, 2)(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return a.makePlan(cmd.Context(), &f, args) },
+	}
+	f.addPlanning(cmd.Flags())
+	cmd.AddCommand(a.planShow())
+	return cmd
+}
+
+func (f *planFlags) addPlanning(flags *pflag.FlagSet) {
+	f.release = pflag.NewFlagSet("release", pflag.ContinueOnError)
+	f.addUpgrading(f.release)
+	f.release.Int32Var(&f.retries, "retries", 0, "how often to try a failed change or test again on a cluster, at most 10")
+	f.release.BoolVar(&f.test, "test", false, "run the chart's tests on each cluster once the release is ready")
+	f.install, f.release.Lookup("install").DefValue = true, "true"
+	f.release.Lookup("values").Usage = "with no arguments, the fleet file; otherwise " + f.release.Lookup("values").Usage
+	f.release.Lookup("offline").Usage = "if a cluster that was planned is offline at its turn: fail, or defer it until it is back"
+	f.release.Lookup("timeout").Usage = "how long the rollout waits for each hook, and for readiness"
+	// A plan prints no notes, as this flag asks.
+	f.release.Lookup("hide-notes").Hidden = true
+	for name, reason := range map[string]string{
+		"dry-run":         "a plan changes nothing",
+		"hide-secret":     "a plan always hides the data of Secrets",
+		"detach":          "give it to flotilla apply",
+		"idempotency-key": "give it to flotilla apply",
+	} {
+		flag := f.release.Lookup(name)
+		flag.Hidden, flag.Annotations = true, map[string][]string{refusedAs: {reason}}
+	}
+	flags.AddFlagSet(f.release)
+	f.addStrategy(flags)
+	f.addReport(flags)
+	flags.DurationVar(&f.ttl, "ttl", 24*time.Hour, "how long the plan can be applied, at most 720h")
+}
+
+func (a *app) makePlan(ctx context.Context, f *planFlags, args []string) error {
+	if err := errors.Join(f.check(), f.checkStrategy()); err != nil {
+		return err
+	}
+	if f.ttl <= 0 {
+		return errors.New("--ttl must be above zero")
+	}
+	describe := a.fleetRequest
+	if len(args) > 0 {
+		describe = func(ctx context.Context, f *planFlags) (*flotillav1.CreatePlanRequest, [][]byte, error) {
+			return a.releaseRequest(ctx, f, args[0], args[1])
+		}
+	}
+	request, content, err := describe(ctx, f)
+	if err != nil {
+		return err
+	}
+	request.Ttl = durationpb.New(f.ttl)
+	c, err := a.connect()
+	if err != nil {
+		return err
+	}
+	plan, err := c.CreatePlan(ctx, request, content...)
+	if err != nil {
+		return err
+	}
+	if err := a.printer().FleetPlan(plan, f.full); err != nil {
+		return err
+	}
+	return f.status(plan)
+}
+
+// reportFlags belong to the commands that print a plan.
+type reportFlags struct{ full, detailed bool }
+
+func (f *reportFlags) addReport(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.full, "full", false, "leave nothing out of a long plan: every cluster, every diff and the content of new objects")
+	flags.BoolVar(&f.detailed, "detailed-exitcode", false, "exit with 2 if there are changes, and with 4 if there are none but clusters are unplanned")
+}
+
+func (f *reportFlags) status(plan *flotillav1.Plan) error {
+	failed := slices.IndexFunc(plan.GetGroups(), func(g *flotillav1.PlanGroup) bool {
+		return g.GetOutcome() == flotillav1.PlanOutcome_PLAN_OUTCOME_FAILED
+	})
+	switch counts := view.CountPlan(plan); {
+	case failed >= 0:
+		group := plan.GetGroups()[failed]
+		cause, _, _ := strings.Cut(group.GetProblem().GetMessage(), "\n")
+		return fmt.Errorf("plan %s can't be applied: release %s on cluster %s: %s", plan.GetId(), group.GetName(), group.GetClusters()[0], cause)
+	case f.detailed && counts.Changed > 0:
+		return errChangesPending
+	case f.detailed && counts.Unplanned > 0:
+		return exitStatus(statusIncomplete)
+	}
+	return nil
+}
+
+func (a *app) planShow() *cobra.Command {
+	var f reportFlags
+	cmd := &cobra.Command{
+		Use:   "show PLAN",
+		Short: "Print a saved plan",
+		Long:  "Print a saved plan, or with --cluster or --cluster-selector what it does to some clusters.",
+		Example: `  flotilla plan show PLAN -o markdown
+  flotilla plan show PLAN --cluster edge-1 --full`,
+		Annotations: map[string]string{printsMarkdown: "true"},
+		Args:        arguments(1, 1),
+		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
+			found, err := c.Plans().GetPlan(ctx, &flotillav1.GetPlanRequest{Id: args[0]})
+			if err != nil {
+				return err
+			}
+			plan := found.GetPlan()
+			// A default cluster from the config must not hide the others from a review.
+			if a.typed["cluster"] || a.typed["cluster-selector"] {
+				if err := a.focus(ctx, c, plan); err != nil {
+					return err
+				}
+			}
+			if err := a.printer().FleetPlan(plan, f.full); err != nil || !f.detailed {
+				return err
+			}
+			return f.status(plan)
+		}),
+	}
+	f.addReport(cmd.Flags())
+	return cmd
+}
+
+// focus takes the clusters that the flags don't choose out of a plan's groups.
+func (a *app) focus(ctx context.Context, c *client.Client, plan *flotillav1.Plan) error {
+	chosen, err := a.selected(ctx, c)
+	if err != nil {
+		return err
+	}
+	all := view.CountPlan(plan).Clusters
+	plan.Groups = slices.DeleteFunc(plan.Groups, func(g *flotillav1.PlanGroup) bool {
+		g.Clusters = among(g.GetClusters(), chosen)
+		return len(g.GetClusters()) == 0
+	})
+	if len(plan.GetGroups()) == 0 {
+		return fmt.Errorf("plan %s has none of these clusters: %s", plan.GetId(), some(chosen))
+	}
+	a.tell("Showing %d of the plan's %d clusters.", view.CountPlan(plan).Clusters, all)
+	return nil
+}
+
+// among returns the names that are also in a sorted list.
+func among(names, sorted []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		_, found := slices.BinarySearch(sorted, name)
+		return !found
+	})
+}

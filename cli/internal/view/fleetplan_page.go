@@ -1,0 +1,88 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+)
+
+func (s *planSheet) text(w *page) {
+	s.styled(w, "", styledLine{bold, "Plan " + s.plan.GetId() + ": " + s.headline()})
+	s.styled(w, "", s.overview...)
+	for _, section := range s.sections {
+		w.line("")
+		s.styled(w, "", styledLine{bold, fmt.Sprintf("%s on %s: %s", section.release, section.clusters, section.action)})
+		s.diffText(w, "  ", section.diff)
+		s.styled(w, "  ", section.notes...)
+	}
+	if waves := s.waves(); len(waves) > 0 {
+		w.line("")
+		s.styled(w, "", styledLine{bold, "Waves"})
+		w.line("  %s", strings.Join(waves, "\n  "))
+	}
+	w.line("\n%s", strings.Join(s.closing(func(command string) string { return command }), "\n"))
+}
+
+func (p *Printer) styled(w *page, indent string, lines ...styledLine) {
+	for _, line := range lines {
+		w.WriteString(indent + line.style.paint(oneLine(line.text), p.Color) + "\n")
+	}
+}
+
+const (
+	// commentSize leaves room for the closing lines within the 65,536
+	// characters that GitHub takes in a comment.
+	commentSize = 60_000
+	// openLines is the longest diff that a comment shows without a click.
+	openLines = 30
+)
+
+func (s *planSheet) markdown(w *page) {
+	w.line("### Plan %s: %s\n", codeSpan(s.plan.GetId()), s.headline())
+	w.codeBlock("text", strings.Join(s.within(commentSize/3, texts(s.overview)), "\n"))
+	if waves := s.waves(); len(waves) > 0 {
+		w.line("**Waves**\n")
+		w.codeBlock("text", strings.Join(s.within(commentSize/3, waves), "\n"))
+	}
+	omitted := 0
+	for _, section := range s.sections {
+		var part page
+		if section.markdown(&part); s.full || w.Len()+part.Len() <= commentSize {
+			w.Write(part.Bytes())
+		} else {
+			omitted, s.folded = omitted+1, true
+		}
+	}
+	if omitted > 0 {
+		w.line("**Too long to show here: %s.**\n", quantity(omitted, "diff"))
+	}
+	w.line("%s", strings.Join(s.closing(codeSpan), "\n\n"))
+}
+
+// within returns as many lines as fit in a size.
+func (s *planSheet) within(size int, lines []string) []string {
+	for i, line := range lines {
+		if size -= len(line) + 1; size < 0 && !s.full {
+			s.folded = true
+			return append(lines[:i], "and "+quantity(len(lines)-i, "more line"))
+		}
+	}
+	return lines
+}
+
+func (section planSection) markdown(w *page) {
+	w.line("#### %s on %s\n\n%s\n", codeSpan(section.release), codeSpan(section.clusters), codeSpan(section.action))
+	if len(section.diff) > openLines {
+		w.line("<details><summary>%d lines</summary>\n", len(section.diff))
+		w.diffMarkdown(section.diff)
+		w.line("</details>\n")
+	} else if len(section.diff) > 0 {
+		w.diffMarkdown(section.diff)
+	}
+	if len(section.notes) > 0 {
+		w.codeBlock("text", strings.Join(texts(section.notes), "\n"))
+	}
+}
+
+func texts(lines []styledLine) []string {
+	return each(lines, func(line styledLine) string { return oneLine(line.text) })
+}
