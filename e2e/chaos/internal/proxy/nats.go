@@ -68,7 +68,7 @@ func (r *Relay) relayNATS(ctx context.Context, agent net.Conn) error {
 		return err
 	}
 	if len(near.ConnectionState().PeerCertificates) == 0 {
-		return r.enrolNATS(ctx, near)
+		return r.enrolNATS(ctx, near, greeting)
 	}
 
 	var both errgroup.Group
@@ -88,7 +88,7 @@ func (r *Relay) relayNATS(ctx context.Context, agent net.Conn) error {
 }
 
 // enrolNATS is as much of a broker as it takes to answer an enrolment.
-func (r *Relay) enrolNATS(ctx context.Context, agent net.Conn) error {
+func (r *Relay) enrolNATS(ctx context.Context, agent net.Conn, greeting natsMessage) error {
 	var subscription string
 	for reader := bufio.NewReader(agent); ; {
 		message, err := readNATS(reader)
@@ -97,7 +97,8 @@ func (r *Relay) enrolNATS(ctx context.Context, agent net.Conn) error {
 		}
 		switch verb, rest, _ := strings.Cut(strings.TrimSpace(message.line), " "); verb {
 		case "PING":
-			fmt.Fprint(agent, "PONG\r\n")
+			// The client waits to be greeted again, now in private.
+			fmt.Fprint(agent, "PONG\r\n", greeting.line)
 		case "SUB":
 			subscription = rest
 		case "PUB":
