@@ -22,6 +22,9 @@ const (
 	recordPrefix   = "sh.helm.release.v1."
 	// releaseObjects stands for any number of objects that are no hooks, in any order.
 	releaseObjects = "(objects come or go)"
+	// timeToLive has the cluster delete a Job in its own time, so only the Job's
+	// manifest and its creation are compared.
+	timeToLive = "ttlSecondsAfterFinished"
 )
 
 // readAudit adds to the objects that have been written, and notes when the last
@@ -35,6 +38,7 @@ func (s *side) readAudit(written map[testbed.Object]bool) error {
 		}
 		written[c.Object] = true
 		switch i := slices.IndexFunc(s.hooks, func(h hook) bool { return h.is(c.Object) }); {
+		case i >= 0 && c.Verb == "delete" && strings.Contains(s.hooks[i].Manifest, timeToLive):
 		case i >= 0:
 			s.order = append(s.order, c.Verb+" "+s.hooks[i].Kind+"/"+s.random.name(c.Object.Name))
 		// Flotilla sends no update that would change nothing.
@@ -67,7 +71,7 @@ var tokenVolume = regexp.MustCompile(`^kube-api-access-\w+$`)
 // readObjects reads the objects from the cluster. One that is being deleted counts as gone.
 func (s *side) readObjects(ctx context.Context, objects map[testbed.Object]bool) error {
 	s.live = facts{}
-	for _, ref := range slices.SortedFunc(maps.Keys(objects), func(a, b testbed.Object) int { return strings.Compare(urlOf(a), urlOf(b)) }) {
+	for _, ref := range slices.SortedFunc(maps.Keys(objects), byURL) {
 		data, err := s.Client.Discovery().RESTClient().Get().AbsPath(urlOf(ref)).SetHeader("Accept", "application/json").DoRaw(ctx)
 		if apierrors.IsNotFound(err) {
 			continue
@@ -78,7 +82,7 @@ func (s *side) readObjects(ctx context.Context, objects map[testbed.Object]bool)
 		if err := json.Unmarshal(data, o); err != nil {
 			return err
 		}
-		if o.GetDeletionTimestamp() == nil {
+		if _, expires, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", timeToLive); !expires && o.GetDeletionTimestamp() == nil {
 			s.addObject(o)
 		}
 	}
@@ -103,6 +107,8 @@ func (s *side) addObject(o *unstructured.Unstructured) {
 		}
 	}
 }
+
+func byURL(a, b testbed.Object) int { return strings.Compare(urlOf(a), urlOf(b)) }
 
 func urlOf(o testbed.Object) string {
 	url := path.Join("/apis", o.APIGroup, o.APIVersion)

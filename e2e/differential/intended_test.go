@@ -21,19 +21,22 @@ var standing = map[string]*regexp.Regexp{
 		`^live Secret/sh\.helm\.release\.v1\.\S+ \.(data\.release|metadata\.labels\.(created|modified)At)$`),
 }
 
-func alwaysDiffers(name string, flotilla facts) bool {
+func alwaysDiffers(name string, helm, flotilla facts) bool {
 	for _, pattern := range standing {
 		if pattern.MatchString(name) {
 			return true
 		}
 	}
-	// Helm's rollback copies the old revision's runs of hooks, as if they were its own.
-	if strings.HasSuffix(name, ".last_run.phase") && flotilla[name] == `""` {
+	// Helm's rollback copies the old revision's runs of hooks, as if they were its
+	// own, with the default policy that it notes on a hook when it runs it.
+	if strings.HasSuffix(name, ".last_run.phase") && flotilla[name] == `""` ||
+		strings.HasSuffix(name, ".delete_policies[0]") && helm[name] == "before-hook-creation" && flotilla[name] == "" {
 		return strings.HasPrefix(flotilla["revision.info.description"], "Rollback to ")
 	}
-	// Each tool has its own words for a failure.
-	revision, ok := strings.CutSuffix(name, ".description")
-	return ok && flotilla[revision+".status"] == "failed"
+	// Each tool has its own words for the cause of a failure.
+	helms, _, _ := strings.Cut(helm[name], " failed: ")
+	ours, _, failed := strings.Cut(flotilla[name], " failed: ")
+	return strings.HasSuffix(name, ".description") && failed && ours == helms
 }
 
 // In these tests Helm is wrong. They also show that the comparison sees a difference.
@@ -128,4 +131,13 @@ spec:
 	p.run(outcome{helm: 1, flotilla: 1, differs: []string{"history[1]", "revision", "live Secret/" + recordPrefix, "live ConfigMap/a .data.value"}},
 		"upgrade", release, chart)
 	p.want("live ConfigMap/a .data.value", "r1")
+}
+
+// Helm forgets the release, and the hook can never be run again.
+func TestIntendedAFailedUninstallCanBeRepeated(t *testing.T) {
+	p := newPair(t)
+	p.ok("install", release, hooks, "--set", "failing=announce", "--no-hooks")
+	p.run(outcome{helm: 1, flotilla: 1, differs: []string{"history", "revision", "live Secret/" + recordPrefix}}, "uninstall", release)
+	p.want("history[0].status", "failed")
+	fleettest.NewTool(t, p.flotilla.tool).OK("uninstall", release, "--no-hooks")
 }

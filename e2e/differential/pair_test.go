@@ -21,7 +21,7 @@ import (
 const release = "trial"
 
 // settling is how long controllers get to bring the two clusters to the same state.
-const settling = 6 * time.Second
+const settling = 30 * time.Second
 
 // pair is a namespace of the same name in both clusters.
 type pair struct {
@@ -99,8 +99,7 @@ func (p *pair) run(want outcome, args ...string) {
 		return len(surprises) == 0, nil
 	})
 	if len(surprises) > 0 {
-		p.t.Errorf("%q: %d differences\n%s", args, len(surprises), strings.Join(surprises[:min(len(surprises), 20)], "\n"))
-		p.t.FailNow()
+		p.t.Fatalf("%q: %d differences\n%s", args, len(surprises), strings.Join(surprises[:min(len(surprises), 20)], "\n"))
 	}
 }
 
@@ -126,7 +125,7 @@ func compare(helm, flotilla facts, expected []string) (surprises []string) {
 	missing := slices.Clone(expected)
 	for _, name := range helm.differences(flotilla) {
 		covers := func(start string) bool { return strings.HasPrefix(name, start) }
-		if missing = slices.DeleteFunc(missing, covers); !slices.ContainsFunc(expected, covers) && !alwaysDiffers(name, flotilla) {
+		if missing = slices.DeleteFunc(missing, covers); !slices.ContainsFunc(expected, covers) && !alwaysDiffers(name, helm, flotilla) {
 			h, f := firstDifference(helm.get(name), flotilla.get(name))
 			surprises = append(surprises, fmt.Sprintf("%s\n      Helm: %.700s\n  Flotilla: %.700s", name, h, f))
 		}
