@@ -117,7 +117,9 @@ func (p *Printer) planGroup(g *flotillav1.PlanGroup) planGroup {
 	return planGroup{
 		Name: g.GetName(), Namespace: g.GetNamespace(), Clusters: g.GetClusters(), Outcome: word(g.GetOutcome()), Verb: word(g.GetVerb()),
 		FromChart: chartVersion(g.GetFromChart()), ToChart: chartVersion(g.GetToChart()), Objects: each(g.GetObjects(), p.objectDiff),
-		Hooks:       each(g.GetHooks(), func(h *flotillav1.PlannedHook) plannedHook { return plannedHook{h.GetEvent(), h.GetKind(), h.GetName()} }),
+		Hooks: each(g.GetHooks(), func(h *flotillav1.PlannedHook) plannedHook {
+			return plannedHook{h.GetEvent(), h.GetKind(), h.GetName()}
+		}),
 		AlsoChanges: g.GetAlsoChanges(), Warnings: g.GetWarnings(), Error: failureOf(g.GetProblem()),
 	}
 }

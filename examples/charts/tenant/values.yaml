@@ -1,0 +1,5 @@
+# The namespace to make. The default is the release's name.
+name: ""
+
+quota:
+  pods: "20"

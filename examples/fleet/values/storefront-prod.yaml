@@ -1,0 +1,4 @@
+replicas: 3
+resources:
+  requests:
+    cpu: 100m

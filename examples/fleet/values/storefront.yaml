@@ -1,0 +1,3 @@
+image:
+  tag: "1.28"
+replicas: 1
