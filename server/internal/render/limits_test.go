@@ -21,23 +21,37 @@ func TestTimeLimit(t *testing.T) {
 	}
 }
 
-func TestChartsThatSwellOrRecurse(t *testing.T) {
-	t.Parallel()
-	pool := newPool(t, Options{Workers: 1, MemoryLimit: minMemoryLimit})
-	for name, template := range map[string]string{
-		"one allocation":          `{{ repeat 100000000000 "x" | len }}`,
-		"doubling":                `{{ $s := "x" }}{{ range 40 }}{{ $s = print $s $s }}{{ end }}`,
-		"output":                  `{{ $s := repeat 1000000 "x" }}{{ range 1000000 }}{{ $s }}{{ end }}`,
-		"tpl calls itself":        `{{ $_ := set .Values "t" "{{ tpl .Values.t . }}" }}{{ tpl .Values.t . }}`,
-		"template calls itself":   `{{ define "again" }}{{ template "again" }}{{ end }}{{ template "again" }}`,
-		"a map that holds itself": `{{ $d := dict }}{{ set $d "d" $d }}`,
-	} {
+func wantRefused(t *testing.T, pool *Pool, limit string, templates map[string]string) {
+	for name, template := range templates {
 		t.Run(name, func(t *testing.T) {
 			_, err := printing(t, template).render(t.Context(), pool)
-			wantProblem(t, err, problem.Limit, "memory limit of 256 MiB")
+			wantProblem(t, err, problem.Limit, limit)
 			wantWorking(t, pool)
 		})
 	}
+}
+
+func TestChartsThatSwell(t *testing.T) {
+	t.Parallel()
+	wantRefused(t, newPool(t, Options{Workers: 1, MemoryLimit: minMemoryLimit}), "memory limit of 256 MiB", map[string]string{
+		"one allocation": `{{ repeat 100000000000 "x" | len }}`,
+		"doubling":       `{{ $s := "x" }}{{ range 40 }}{{ $s = print $s $s }}{{ end }}`,
+		"output":         `{{ $s := repeat 1000000 "x" }}{{ range 1000000 }}{{ $s }}{{ end }}`,
+	})
+}
+
+func TestChartsThatRecurse(t *testing.T) {
+	t.Parallel()
+	pool := newPool(t, Options{Workers: 1})
+	wantRefused(t, pool, "recursion limit", map[string]string{
+		"tpl":      `{{ $_ := set .Values "t" "{{ tpl .Values.t . }}" }}{{ tpl .Values.t . }}`,
+		"template": `{{ define "again" }}{{ template "again" }}{{ end }}{{ template "again" }}`,
+		"include":  `{{ define "again" }}{{ include "again" . }}{{ end }}{{ include "again" . }}`,
+		"a map":    `{{ $d := dict }}{{ set $d "d" $d }}`,
+	})
+	const deepest = `{{ define "down" }}{{ if . }}{{ range list . }}{{ with . }}{{ trim (print (include "down" (sub . 1))) }}{{ end }}{{ end }}
+		{{- else }}bottom{{ end }}{{ end }}{{ include "down" 1000 }}`
+	printing(t, deepest).wantNotes(t, pool, "bottom")
 }
 
 func TestLoopsHoldNobodyUp(t *testing.T) {

@@ -145,14 +145,14 @@ func (j *job) causeOfDeath(ctx context.Context, worker *process) error {
 	said := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return bytes.Contains(worker.stderr.text, []byte(phrase)) })
 	}
-	mebibytes := j.pool.options.MemoryLimit >> 20
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case said("stack overflow"):
-		return problem.New(problem.Limit, "rendering the chart overflowed the stack, within the memory limit of %d MiB (the server's --render-memory): look for endless recursion in a template or a value", mebibytes)
+		return problem.New(problem.Limit, "rendering the chart went past the recursion limit of %d MiB of stack: look for a template, tpl or value that refers to itself", maxStack>>20)
 	case said("out of memory", "cannot allocate memory", "pthread_create failed"):
-		return problem.New(problem.Limit, "rendering the chart needed more than the memory limit of %d MiB (the server's --render-memory): look for a template that swells or recurses", mebibytes)
+		return problem.New(problem.Limit, "rendering the chart needed more than the memory limit of %d MiB (the server's --render-memory): look for a template that swells",
+			j.pool.options.MemoryLimit>>20)
 	}
 	j.pool.options.Logger.Warn("a render worker died", "state", worker.cmd.ProcessState.String(), "output", string(worker.stderr.text))
 	if said("panic: ", "fatal error: ") {

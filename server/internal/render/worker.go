@@ -23,6 +23,10 @@ import (
 // IsWorker refuses it as unknown, rather than start a second time.
 const workerFlag = "--render-worker"
 
+// maxStack has room for the deepest recursion that Helm allows an include. It
+// ends one through tpl, which has no guard, well before that fills the memory.
+const maxStack = 16 << 20
+
 // IsWorker reports whether a Pool started this process.
 func IsWorker() bool { return len(os.Args) == 3 && os.Args[1] == workerFlag }
 
@@ -39,7 +43,7 @@ func RunWorker() error {
 	// Rendering makes much garbage and keeps little.
 	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(limit / 2)
-	debug.SetMaxStack(int(limit / 8))
+	debug.SetMaxStack(maxStack)
 	if err := confine(limit); err != nil {
 		return fmt.Errorf("limiting memory: %w", err)
 	}
