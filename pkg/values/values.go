@@ -9,12 +9,17 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 )
 
 // Encode returns values as a JSON object in which every float has a fraction or
-// an exponent.
+// an exponent. In a string, a byte that is not UTF-8 is written as one of the lone
+// surrogates \udc80 to \udcff, which other readers of JSON take for U+FFFD.
 func Encode(values map[string]any) ([]byte, error) {
 	marked, err := mapLeaves(values, func(leaf any) (any, error) {
+		if text, ok := leaf.(string); ok && !utf8.ValidString(text) {
+			return quoteBytes(text), nil
+		}
 		f, ok := leaf.(float64)
 		if !ok {
 			return leaf, nil
@@ -45,6 +50,9 @@ func Decode(data []byte) (map[string]any, error) {
 	var values map[string]any
 	if err := decoder.Decode(&values); err != nil {
 		return nil, errors.New("values must be a JSON object")
+	}
+	if bytes.Contains(data, []byte(bytePrefix)) {
+		restoreBytes(values, data)
 	}
 	typed, err := mapLeaves(values, func(leaf any) (any, error) {
 		n, ok := leaf.(json.Number)

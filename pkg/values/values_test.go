@@ -12,6 +12,7 @@ func TestValuesKeepTheirTypes(t *testing.T) {
 	want := map[string]any{
 		"set": int64(1000000), "file": float64(1000000), "huge": 1e21, "exact": int64(math.MaxInt64), "zero": float64(0),
 		"nested": map[string]any{"list": []any{int64(1), 1.5, "1", nil, true, map[string]any{}}}, "removed": nil,
+		"binary": []any{"\xfe\xed\x00\"\\\xc3é\n\ufffd\\udc80", map[string]any{"text": `\udc80 𐂀`}},
 	}
 	data, err := values.Encode(want)
 	if err != nil {
@@ -34,7 +35,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	for _, seed := range []string{``, `null`, `{"a":[1,1.0,-0,-0.0,1e3,18446744073709551616,{"b":null}]}`} {
+	for _, seed := range []string{``, `null`, `{"a":["\ud800\udc80\udcff\\udc80"]}`, `{"a":[1,1.0,-0,-0.0,1e3,18446744073709551616,{"b":null}]}`} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

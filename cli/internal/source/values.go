@@ -121,10 +121,6 @@ func mergeJSON(arg string, into map[string]any) error {
 func mergeFiles(arg string, into map[string]any, read func(string) ([]byte, error)) error {
 	return strvals.ParseIntoFile(arg, into, func(name []rune) (any, error) {
 		data, err := read(string(name))
-		if err == nil && !utf8.Valid(data) {
-			// Values travel as JSON, which would replace such bytes in silence.
-			err = errors.New("the content is not UTF-8 text: pass binary data as base64")
-		}
 		if err != nil {
 			return nil, explain(problem.Invalid, fetch.Redact(string(name)), err)
 		}

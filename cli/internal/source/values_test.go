@@ -34,6 +34,16 @@ func TestValuesHaveHelmsPrecedenceAndTypes(t *testing.T) {
 		"--set", "a=2,b=2,c=2,d=2", "--set-json", "a=3,b=3,c=3,d=3,big=3", "-f", "a.yaml")
 }
 
+func TestSetFileTakesBinaryData(t *testing.T) {
+	u := newUser(t)
+	u.chart("app", "1.0.0")
+	u.write(".", map[string]string{
+		"app/templates/store.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: store}, data: {jks: {{ b64enc .Values.jks }} }}",
+		"store.jks":                "\xfe\xed\xfe\xed\x00\x02",
+	})
+	u.agrees("/u3+7QAC", "app", "--set-file", "jks=store.jks")
+}
+
 func TestValuesFilesAsUsersSaveThem(t *testing.T) {
 	const first, second = "name: café 🚢\ntext: |\n  one\n  two\n", "a: {x: 1}\nb: {x: 1, y: 2}\n"
 	const clean, documents = first + second, "---\n" + first + "b: {x: 0}\n--- # more\n" + second + "---\n"
@@ -91,7 +101,6 @@ func TestBadValuesAreExplained(t *testing.T) {
 	u.refuses(problem.Invalid, "save it as UTF-8", "app", "-f", "latin1.yaml")
 	u.refuses(problem.Limit, "limit of 32 MiB", "app", "-f", "large.yaml")
 	u.refuses(problem.Invalid, "--set-file a: missing: no such file", "app", "--set-file", "a=missing")
-	u.refuses(problem.Invalid, "pass binary data as base64", "app", "--set-file", "a=latin1.yaml")
 	u.refuses(problem.Invalid, "has no value", "app", "--set", "a")
 	u.refuses(problem.Invalid, "index", "app", "--set", "a[99999999]=1")
 	for _, message := range []string{
