@@ -29,7 +29,9 @@ func TestValuesModes(t *testing.T) {
 	old, next := version("{default: old, dropped: old, nested: {a: 1, b: 2}}"), version("{default: new, nested: {a: 1, b: 2}}")
 	p := newPair(t)
 	p.ok("install", release, old, "--set", "given=1,nested.a=null", "--set-string", "text=007", "--set-json", `list=[1.5,{"a":null}]`)
-	p.ok("upgrade", release, next, "--reuse-values", "--set", "more=2,given=null")
+	// Helm hands the stored null to the templates, where it had removed a default.
+	p.run(outcome{differs: []string{"revision.manifest[1]", "live ConfigMap/values .data.value"}},
+		"upgrade", release, next, "--reuse-values", "--set", "more=2,given=null")
 	p.ok("upgrade", release, next, "--reset-then-reuse-values", "--set", "nested.b=null")
 	p.ok("upgrade", release, old)
 	p.ok("upgrade", release, old, "--set", "only=this")

@@ -35,7 +35,13 @@ func userValues(c *helmchart.Chart, in Input) (map[string]any, error) {
 		if c.Values, err = computed(c.Name(), in.PreviousChartValues, previous); err != nil {
 			return nil, fmt.Errorf("the current revision: %w", err)
 		}
-		return util.CoalesceTables(given, previous), nil
+		defaults, err := computed(c.Name(), in.PreviousChartValues, nil)
+		if err != nil {
+			return nil, fmt.Errorf("the current revision: %w", err)
+		}
+		given = util.CoalesceTables(given, previous)
+		restoreRemoved(c.Values, defaults, given)
+		return given, nil
 	case flotillav1.ValuesMode_VALUES_MODE_RESET_THEN_REUSE:
 		return util.CoalesceTables(given, previous), nil
 	default:
@@ -43,6 +49,22 @@ func userValues(c *helmchart.Chart, in Input) (map[string]any, error) {
 			return previous, nil
 		}
 		return given, nil
+	}
+}
+
+// restoreRemoved puts back the defaults that the user's nulls removed, for them to
+// remove again. A null that finds no default would reach the templates.
+func restoreRemoved(into, defaults, user map[string]any) {
+	for key, value := range user {
+		old, hasDefault := defaults[key]
+		if _, kept := into[key]; value == nil && hasDefault && !kept {
+			into[key] = old
+		}
+		innerInto, _ := into[key].(map[string]any)
+		innerDefaults, _ := old.(map[string]any)
+		if innerUser, _ := value.(map[string]any); innerInto != nil {
+			restoreRemoved(innerInto, innerDefaults, innerUser)
+		}
 	}
 }
 

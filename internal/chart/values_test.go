@@ -2,7 +2,6 @@ package chart_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/flotilla-sh/flotilla/internal/chart"
@@ -49,18 +48,16 @@ func TestValuesModes(t *testing.T) {
 
 func TestStoredValuesKeepTheirTypesAndNulls(t *testing.T) {
 	const want = "map[default:1e+06 float:1e+06 huge:9007199254740993 list:[1000000] nested:map[kept:true] set:1000000]"
-	// Reused values have no default left to remove, so Helm passes the null on.
-	wantValues := func(t *testing.T, got string) { wantText(t, strings.ReplaceAll(got, " removed:<nil>", ""), want) }
 	content := withDefaults("default: 1000000\nremoved: here\nnested: {removed: here, kept: true}")
 	for _, mode := range []flotillav1.ValuesMode{unspecified, reuse, resetThenReuse} {
 		t.Run(mode.String(), func(t *testing.T) {
 			out := render(t, content, install(
 				`{"set": 1000000, "float": 1000000.0, "huge": 9007199254740993, "list": [1000000], "removed": null, "nested": {"removed": null}}`))
 			for range 3 {
-				wantValues(t, out.Content.GetNotes())
+				wantText(t, out.Content.GetNotes(), want)
 				computed, err := chart.ComputedValues(out.Content)
 				check(t, err)
-				wantValues(t, fmt.Sprint(computed))
+				wantText(t, fmt.Sprint(computed), want)
 				out = render(t, content, upgrade(out, mode, ""))
 			}
 		})
