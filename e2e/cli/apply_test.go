@@ -96,6 +96,8 @@ func TestValidationSwitches(t *testing.T) {
 	fleettest.Mentions(t, s.Flotilla.Fails(args...), "colour")
 	s.Flotilla.OK(append(args, "--disable-openapi-validation")...)
 	s.wantValue("7")
+	s.Flotilla.OK(s.deploy("--server-side=false")...)
+	s.wantValue("default")
 }
 
 func TestCRDSwitches(t *testing.T) {

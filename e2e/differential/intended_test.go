@@ -16,7 +16,7 @@ var standing = map[string]*regexp.Regexp{
 	"Flotilla also reports the cluster, the operation, a status's age and what is not ready": regexp.MustCompile(
 		`^(history\[\d+]|revision)\.(cluster|operation|observed|unready\[.*)$`),
 	"hooks and Helm's records name their operation, so that it can be resumed": regexp.MustCompile(
-		`^live \S+ \.metadata\.annotations\.flotilla\.sh/(operation|hook-run)$`),
+		`^live \S+ \.metadata\.annotations\.flotilla\.sh/(operation|hook-run|hook-of)$`),
 	"Helm's record holds times, so only its labels are compared": regexp.MustCompile(
 		`^live Secret/sh\.helm\.release\.v1\.\S+ \.(data\.release|metadata\.labels\.(created|modified)At)$`),
 }

@@ -97,8 +97,6 @@ func TestRefusedFlagsGiveTheirReason(t *testing.T) {
 	if refused == 0 {
 		t.Error("no flag is refused")
 	}
-	refuses(t, "always applies on the server side", "install", "web", sample, "--cluster=a", "--server-side=false")
-	refuses(t, "always applies on the server side", "rollback", "web", "--cluster=a", "--server-side", "false")
 	refuses(t, "resolves no names", "upgrade", "web", sample, "--cluster=a", "--enable-dns")
 }
 

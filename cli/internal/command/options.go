@@ -86,7 +86,7 @@ func (f *runFlags) add(flags *pflag.FlagSet) {
 	f.submitFlags.add(flags)
 	f.addDeferring(flags)
 	f.wait = newChoice("hookOnly", "watcher", "legacy", "hookOnly")
-	f.wait.addOptional(flags, "wait", "watcher", "hookOnly", "wait until the objects are ready, or after an uninstall gone: watcher (legacy is the same) or hookOnly")
+	f.wait.addOptional(flags, "wait", "watcher", "hookOnly", "wait until the objects are ready, or after an uninstall gone: watcher, legacy to leave out custom resources, or hookOnly")
 	flags.BoolVar(&f.noHooks, "no-hooks", false, "run no hooks")
 	f.dryRun = newChoice(dryRunNone, dryRunNone, dryRunClient, dryRunServer)
 	f.dryRun.addOptional(flags, "dry-run", dryRunClient, dryRunNone, "show the result and change nothing: none, client, or server to also use lookup and have the cluster check the objects")
@@ -94,7 +94,10 @@ func (f *runFlags) add(flags *pflag.FlagSet) {
 }
 
 func (f *runFlags) runOptions() *flotillav1.RunOptions {
-	return &flotillav1.RunOptions{Timeout: f.limit(), Wait: f.wait.value != "hookOnly", WaitForJobs: f.waitForJobs, NoHooks: f.noHooks}
+	return &flotillav1.RunOptions{
+		Timeout: f.limit(), NoHooks: f.noHooks,
+		Wait: f.wait.value != "hookOnly", WaitForJobs: f.waitForJobs, WaitSkipsCustomResources: f.wait.value == "legacy",
+	}
 }
 
 func (f *runFlags) isDryRun() bool { return f.dryRun.value != dryRunNone }
@@ -140,7 +143,7 @@ func (f *applyFlags) add(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.helmRecord, "helm-record", true, "also record the revision in the cluster in Helm's format, so that Helm can work on the release")
 	f.serverSide = newChoice("auto", "auto", "true", "false")
 	f.serverSide.ifTrue, f.serverSide.ifFalse = "true", "false"
-	flags.Var(&f.serverSide, "server-side", "auto or true, which are the same: objects are always applied on the server side")
+	flags.Var(&f.serverSide, "server-side", "auto or true, which are the same; false also accepts what only a client-side apply does, and drops unknown fields")
 }
 
 // addReplacing adds the flags for a revision that follows another.
@@ -151,17 +154,11 @@ func (f *applyFlags) addReplacing(flags *pflag.FlagSet) {
 	f.historyMax = flags.Lookup("history-max")
 }
 
-func (f *applyFlags) check() error {
-	// A replacement is no apply at all, and Helm needs both flags for one.
-	if f.serverSide.value == "false" && !f.apply.ForceReplace {
-		return errClientSideApply
-	}
-	return f.submitFlags.check()
-}
-
 func (f *applyFlags) applyOptions() *flotillav1.ApplyOptions {
 	options := proto.CloneOf(&f.apply)
 	options.RefuseConflicts = !f.forceConflicts
+	// Helm needs the flag for --force-replace too, and drops unknown fields there as well.
+	options.SkipValidation = options.GetSkipValidation() || f.serverSide.value == "false"
 	return options
 }
 

@@ -50,10 +50,6 @@ func checkRefusedFlags(flags *pflag.FlagSet) error {
 	return err
 }
 
-// These are refused only where the server is involved.
-var (
-	errClientSideApply = errors.New("--server-side=false is not supported: Flotilla always applies on the server side, " +
-		"and takes over the fields that a client-side apply set")
-	errEnableDNS = errors.New("--enable-dns is not supported here: the server resolves no names for a chart; " +
-		"pass the address as a value (it works with an offline template or install --dry-run=client)")
-)
+// errEnableDNS refuses the flag only where the server is involved.
+var errEnableDNS = errors.New("--enable-dns is not supported here: the server resolves no names for a chart; " +
+	"pass the address as a value (it works with an offline template or install --dry-run=client)")

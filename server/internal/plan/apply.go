@@ -42,7 +42,8 @@ func (p *planner) planApply() error {
 	p.add(p.restartStep(objects))
 	p.add(pruneStep(unwanted))
 	if p.Run.GetWait() && len(objects) > 0 {
-		p.add(&modulev1.Step{Name: "wait", Work: &modulev1.Step_Wait{Wait: &modulev1.Wait{Jobs: p.Run.GetWaitForJobs()}}})
+		wait := &modulev1.Wait{Jobs: p.Run.GetWaitForJobs(), SkipCustomResources: p.Run.GetWaitSkipsCustomResources()}
+		p.add(&modulev1.Step{Name: "wait", Work: &modulev1.Step_Wait{Wait: wait}})
 	}
 	p.add(p.hookStep("post-"+eventOf(p.Verb), hooks))
 	return nil

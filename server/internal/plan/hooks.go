@@ -26,10 +26,6 @@ type hook struct {
 func (p *planner) readHooks() ([]hook, error) {
 	var hooks []hook
 	for i, rendered := range p.Content.GetHooks() {
-		parsed, err := manifest.Parse(rendered.GetManifest(), rendered.GetPath())
-		if err != nil {
-			return nil, err
-		}
 		h := &modulev1.Hook{
 			Index:             int32(i),
 			Name:              rendered.GetName(),
@@ -40,15 +36,10 @@ func (p *planner) readHooks() ([]hook, error) {
 		if len(h.GetDeletePolicies()) == 0 {
 			h.DeletePolicies = []string{"before-hook-creation"}
 		}
-		for _, o := range parsed {
-			if p.runs(rendered.GetEvents(), "pre-"+eventOf(p.Verb)) {
-				p.kinds.add(o.DefinedKinds())
-			}
-			encoded, err := p.encode(o)
-			if err != nil {
-				return nil, err
-			}
-			h.Objects = append(h.Objects, encoded)
+		var err error
+		// As in Helm, the fault of a hook shows only when it is due: a broken test stops no uninstall.
+		if h.Objects, err = p.hookObjects(rendered); err != nil && p.due(rendered.GetEvents()) {
+			return nil, err
 		}
 		hooks = append(hooks, hook{Hook: h, events: rendered.GetEvents(), weight: rendered.GetWeight()})
 	}
@@ -56,6 +47,32 @@ func (p *planner) readHooks() ([]hook, error) {
 		return cmp.Or(cmp.Compare(a.weight, b.weight), cmp.Compare(a.GetName(), b.GetName()))
 	})
 	return hooks, nil
+}
+
+func (p *planner) hookObjects(rendered *flotillav1.Hook) ([]*modulev1.Object, error) {
+	parsed, err := manifest.Parse(rendered.GetManifest(), rendered.GetPath())
+	if err != nil {
+		return nil, err
+	}
+	objects := make([]*modulev1.Object, len(parsed))
+	for i, o := range parsed {
+		if p.runs(rendered.GetEvents(), "pre-"+eventOf(p.Verb)) {
+			p.kinds.add(o.DefinedKinds())
+		}
+		if objects[i], err = p.encode(o); err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+// due reports whether the verb runs a hook with these events.
+func (p *planner) due(events []string) bool {
+	event := eventOf(p.Verb)
+	if p.Verb == flotillav1.Verb_VERB_UNINSTALL {
+		event = "delete"
+	}
+	return p.runs(events, "pre-"+event) || p.runs(events, "post-"+event) || p.Verb == flotillav1.Verb_VERB_TEST && p.runs(events, "test")
 }
 
 // eventOf returns the verb as the names of hook events have it, if the verb makes a revision.

@@ -44,6 +44,7 @@ func (p *planner) encode(o *manifest.Object) (*modulev1.Object, error) {
 	if err := o.FoldStringData(); err != nil {
 		return nil, malformed(o, err)
 	}
+	dropPlaceholders(o)
 	return o.Encode()
 }
 

@@ -481,10 +481,12 @@ type RunOptions struct {
 	// Wait until objects are ready or, for an uninstall, gone.
 	Wait bool `protobuf:"varint,2,opt,name=wait,proto3" json:"wait,omitempty"`
 	// With wait, also wait until Jobs complete.
-	WaitForJobs   bool `protobuf:"varint,3,opt,name=wait_for_jobs,json=waitForJobs,proto3" json:"wait_for_jobs,omitempty"`
-	NoHooks       bool `protobuf:"varint,4,opt,name=no_hooks,json=noHooks,proto3" json:"no_hooks,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	WaitForJobs bool `protobuf:"varint,3,opt,name=wait_for_jobs,json=waitForJobs,proto3" json:"wait_for_jobs,omitempty"`
+	NoHooks     bool `protobuf:"varint,4,opt,name=no_hooks,json=noHooks,proto3" json:"no_hooks,omitempty"`
+	// With wait, do not wait for custom resources to be ready, as Helm 3 did not.
+	WaitSkipsCustomResources bool `protobuf:"varint,5,opt,name=wait_skips_custom_resources,json=waitSkipsCustomResources,proto3" json:"wait_skips_custom_resources,omitempty"`
+	unknownFields            protoimpl.UnknownFields
+	sizeCache                protoimpl.SizeCache
 }
 
 func (x *RunOptions) Reset() {
@@ -541,6 +543,13 @@ func (x *RunOptions) GetWaitForJobs() bool {
 func (x *RunOptions) GetNoHooks() bool {
 	if x != nil {
 		return x.NoHooks
+	}
+	return false
+}
+
+func (x *RunOptions) GetWaitSkipsCustomResources() bool {
+	if x != nil {
+		return x.WaitSkipsCustomResources
 	}
 	return false
 }
@@ -729,13 +738,14 @@ const file_flotilla_v1_options_proto_rawDesc = "" +
 	"\x12recreate_immutable\x18\x04 \x01(\bR\x11recreateImmutable\x12#\n" +
 	"\rrecreate_pods\x18\x05 \x01(\bR\frecreatePods\x12&\n" +
 	"\x0fcleanup_on_fail\x18\x06 \x01(\bR\rcleanupOnFail\x12'\n" +
-	"\x0fskip_validation\x18\a \x01(\bR\x0eskipValidation\"\x94\x01\n" +
+	"\x0fskip_validation\x18\a \x01(\bR\x0eskipValidation\"\xd3\x01\n" +
 	"\n" +
 	"RunOptions\x123\n" +
 	"\atimeout\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x12\n" +
 	"\x04wait\x18\x02 \x01(\bR\x04wait\x12\"\n" +
 	"\rwait_for_jobs\x18\x03 \x01(\bR\vwaitForJobs\x12\x19\n" +
-	"\bno_hooks\x18\x04 \x01(\bR\anoHooks\"\x8c\x03\n" +
+	"\bno_hooks\x18\x04 \x01(\bR\anoHooks\x12=\n" +
+	"\x1bwait_skips_custom_resources\x18\x05 \x01(\bR\x18waitSkipsCustomResources\"\x8c\x03\n" +
 	"\rRecordOptions\x12 \n" +
 	"\vdescription\x18\x01 \x01(\tR\vdescription\x12>\n" +
 	"\x06labels\x18\x02 \x03(\v2&.flotilla.v1.RecordOptions.LabelsEntryR\x06labels\x12$\n" +

@@ -958,9 +958,11 @@ func (x *Prune) GetWait() bool {
 type Wait struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Jobs must also complete.
-	Jobs          bool `protobuf:"varint,1,opt,name=jobs,proto3" json:"jobs,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Jobs bool `protobuf:"varint,1,opt,name=jobs,proto3" json:"jobs,omitempty"`
+	// Custom resources are not waited for.
+	SkipCustomResources bool `protobuf:"varint,2,opt,name=skip_custom_resources,json=skipCustomResources,proto3" json:"skip_custom_resources,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *Wait) Reset() {
@@ -996,6 +998,13 @@ func (*Wait) Descriptor() ([]byte, []int) {
 func (x *Wait) GetJobs() bool {
 	if x != nil {
 		return x.Jobs
+	}
+	return false
+}
+
+func (x *Wait) GetSkipCustomResources() bool {
+	if x != nil {
+		return x.SkipCustomResources
 	}
 	return false
 }
@@ -1058,9 +1067,10 @@ const file_flotilla_module_v1_plan_proto_rawDesc = "" +
 	"\x05Prune\x123\n" +
 	"\x05tiers\x18\x01 \x03(\v2\x1d.flotilla.module.v1.InventoryR\x05tiers\x12.\n" +
 	"\acascade\x18\x02 \x01(\x0e2\x14.flotilla.v1.CascadeR\acascade\x12\x12\n" +
-	"\x04wait\x18\x03 \x01(\bR\x04wait\"\x1a\n" +
+	"\x04wait\x18\x03 \x01(\bR\x04wait\"N\n" +
 	"\x04Wait\x12\x12\n" +
-	"\x04jobs\x18\x01 \x01(\bR\x04jobsBEZCgithub.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1;modulev1b\x06proto3"
+	"\x04jobs\x18\x01 \x01(\bR\x04jobs\x122\n" +
+	"\x15skip_custom_resources\x18\x02 \x01(\bR\x13skipCustomResourcesBEZCgithub.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1;modulev1b\x06proto3"
 
 var (
 	file_flotilla_module_v1_plan_proto_rawDescOnce sync.Once

@@ -32,6 +32,9 @@ func (x *write) content(ctx context.Context) (*unstructured.Unstructured, error)
 	for field, more := range map[string]map[string]string{"labels": x.Labels, "annotations": x.Annotations} {
 		addStrings(wanted, field, more)
 	}
+	if err := x.holdAssigned(ctx, wanted); err != nil {
+		return nil, err
+	}
 	if x.Live == nil {
 		return wanted, nil
 	}
@@ -64,7 +67,7 @@ func addStrings(object *unstructured.Unstructured, field string, more map[string
 func (x *write) holdReplicas(ctx context.Context, wanted *unstructured.Unstructured) error {
 	declared, _, _ := unstructured.NestedFieldNoCopy(wanted.Object, "spec", "replicas")
 	spec, hasSpec := wanted.Object["spec"].(map[string]any)
-	if x.Autoscaled == nil || !hasSpec || declared == nil && !x.Options.GetForceReplace() && !fields.OwnsReplicas(x.Live) {
+	if x.Autoscaled == nil || !hasSpec || declared == nil && !x.Options.GetForceReplace() && !fields.OwnsSpec(x.Live, "replicas") {
 		return nil
 	}
 	if autoscaled, err := x.Autoscaled(ctx); err != nil || !autoscaled {
@@ -76,6 +79,33 @@ func (x *write) holdReplicas(ctx context.Context, wanted *unstructured.Unstructu
 	}
 	if count, found, _ := unstructured.NestedInt64(current.Object, "spec", "replicas"); found {
 		spec["replicas"], x.scaled = count, declared != nil && declared != any(count)
+	}
+	return nil
+}
+
+// holdAssigned leaves to the cluster the class and the volume of a claim that
+// has null for them. Applied again, the null would clear what can't be changed.
+func (x *write) holdAssigned(ctx context.Context, wanted *unstructured.Unstructured) error {
+	spec, hasSpec := wanted.Object["spec"].(map[string]any)
+	if !hasSpec || x.Resource.GroupKind().String() != "PersistentVolumeClaim" {
+		return nil
+	}
+	for _, field := range []string{"storageClassName", "volumeName"} {
+		if value, declared := spec[field]; !declared || value != nil {
+			continue
+		}
+		delete(spec, field)
+		// A field that Helm applied as null is ours, and goes if it is left out.
+		if x.Live == nil || !fields.OwnsSpec(x.Live, field) {
+			continue
+		}
+		current, err := live.Whole(ctx, x.Kube, x.Address)
+		if current == nil {
+			return err
+		}
+		if assigned, found, _ := unstructured.NestedString(current.Object, "spec", field); found {
+			spec[field] = assigned
+		}
 	}
 	return nil
 }

@@ -31,6 +31,7 @@ var ErrInvalid = errors.New("invalid")
 var (
 	undeclaredPattern = regexp.MustCompile(`(?m)(?:^\s*|: )(\.[^\n]*?): field not declared in schema|unknown field "([^"]+)"`)
 	duplicatePattern  = regexp.MustCompile(`(?m)(?:^\s*|: )(\.[^\n]*?: duplicate entries for key [^\n]*)`)
+	mistypedPattern   = regexp.MustCompile(`(?m)(?:^\s*|: )\.([^\n]*?): expected (string|numeric|boolean|list|map)\b`)
 	immutablePattern  = regexp.MustCompile(`(?i)immutable|(may|can|must) ?not (be )?(change|modif|update)|updates to .* are forbidden`)
 )
 
@@ -67,6 +68,17 @@ func unknownFields(err error) (paths []string) {
 	return paths
 }
 
+// mistypedFields says what each field must be, without Kubernetes' dump of what it is.
+func mistypedFields(err error) (faults []string) {
+	if illTyped(err) {
+		types := map[string]string{"string": "a string: quote it", "numeric": "a number, without quotes", "boolean": "true or false, without quotes", "list": "a list", "map": "a map"}
+		for _, match := range mistypedPattern.FindAllStringSubmatch(messageOf(err), -1) {
+			faults = append(faults, match[1]+" must be "+types[match[2]])
+		}
+	}
+	return faults
+}
+
 func duplicateKeys(err error) (duplicates []string) {
 	if illTyped(err) {
 		for _, match := range duplicatePattern.FindAllStringSubmatch(messageOf(err), -1) {
@@ -76,19 +88,31 @@ func duplicateKeys(err error) (duplicates []string) {
 	return duplicates
 }
 
-// excluded returns the paths of the fields that a refusal forbids, if that is all
-// it says and the chart has none of them. They are defaults that nobody manages,
-// such as rollingUpdate when the strategy becomes Recreate, and no apply removes those.
-func excluded(err error, wanted map[string]any) (paths [][]string) {
+// clashes reports whether a refusal may be due to live fields that the chart
+// lacks, which no apply removes: a default such as rollingUpdate when the strategy
+// becomes Recreate, or a port that was changed by hand and so is now there twice.
+// It returns the paths of those outside lists, and the fields of the faults within.
+func clashes(err error, wanted map[string]any) (excluded [][]string, inLists []string) {
+	if !apierrors.IsInvalid(err) || strings.Contains(messageOf(err), "denied") {
+		return nil, nil
+	}
 	for _, cause := range causesOf(err) {
+		_, fault := splitCause(cause)
 		path := strings.Split(cause.Field, ".")
 		value, _, _ := unstructured.NestedFieldNoCopy(wanted, path...)
-		if cause.Type != metav1.CauseTypeForbidden || value != nil || len(path) < 3 || strings.Contains(cause.Field, "[") || immutablePattern.MatchString(cause.Message) {
-			return nil
+		ruledOut := cause.Type == metav1.CauseTypeForbidden || strings.HasPrefix(fault, "only allowed for")
+		switch {
+		case immutablePattern.MatchString(fault):
+			return nil, nil
+		case strings.Contains(cause.Field, "["):
+			inLists = append(inLists, cause.Field)
+		case ruledOut && value == nil && len(path) >= 3:
+			excluded = append(excluded, path)
+		default:
+			return nil, nil
 		}
-		paths = append(paths, path)
 	}
-	return paths
+	return excluded, inLists
 }
 
 // conflicts returns the fields that an apply without force would have taken.
@@ -131,7 +155,11 @@ func (x *write) explain(err error) error {
 		subject = source + ": " + subject
 	}
 	if unknown := unknownFields(err); len(unknown) > 0 {
-		return problem.New(problem.Rejected, "%s: %w %s: correct or remove it", subject, ErrUnknownField, strings.Join(unknown, ", "))
+		return problem.New(problem.Rejected, "%s: %w %s: correct or remove it, or pass --server-side=false to have it dropped, as Helm 3 did",
+			subject, ErrUnknownField, strings.Join(unknown, ", "))
+	}
+	if mistyped := mistypedFields(err); len(mistyped) > 0 {
+		return problem.New(problem.Rejected, "%s is %w: %s", subject, ErrInvalid, strings.Join(mistyped, "; "))
 	}
 	if taken := conflicts(err); len(taken) > 0 {
 		return fmt.Errorf("%s: %w", subject, fieldConflict(taken))

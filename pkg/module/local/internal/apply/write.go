@@ -42,6 +42,8 @@ type write struct {
 	unappliable bool
 	// excluded is the paths of live fields that the content rules out.
 	excluded [][]string
+	// clashing is the fields within lists for which the apply was refused.
+	clashing []string
 	scaled   bool
 }
 
@@ -58,9 +60,13 @@ func (x *write) send(ctx context.Context) (*live.Meta, error) {
 		after, err := x.apply(ctx, wanted)
 		duplicates := duplicateKeys(err)
 		if x.Live != nil {
-			x.excluded = excluded(err, wanted.Object)
+			x.excluded, x.clashing = clashes(err, wanted.Object)
 		}
-		if len(duplicates)+len(x.excluded) == 0 && (!x.Options.GetSkipValidation() || len(unknownFields(err)) == 0) {
+		// Whatever clashes in a list may be another manager's.
+		if len(x.clashing) > 0 && x.Options.GetRefuseConflicts() {
+			return after, err
+		}
+		if len(duplicates)+len(x.excluded)+len(x.clashing) == 0 && (!x.Options.GetSkipValidation() || len(unknownFields(err)) == 0) {
 			return after, err
 		}
 		x.unappliable = true
@@ -68,7 +74,11 @@ func (x *write) send(ctx context.Context) (*live.Meta, error) {
 			x.Warn("%s: %s: %s; it is written without server-side apply, as Helm 3 would", x.Object.GetSource(), x.ID(), duplicate)
 		}
 	}
-	return x.merge(ctx, wanted)
+	after, err := x.merge(ctx, wanted)
+	if err == nil && !x.dry && len(x.clashing) > 0 {
+		x.Warn("%s: the live object clashed with the chart at %s, so its lists were replaced with the chart's", x.ID(), strings.Join(x.clashing, ", "))
+	}
+	return after, err
 }
 
 func (x *write) apply(ctx context.Context, wanted *unstructured.Unstructured) (*live.Meta, error) {

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/flotilla-sh/flotilla/internal/objectdiff"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	"github.com/flotilla-sh/flotilla/pkg/manifest"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/apply"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/fields"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/hooks"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/live"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/parallel"
@@ -54,6 +56,12 @@ func (r *run) enter() {
 // edited reports whether the chart is known to want something other than was last applied.
 func (e *entry) edited() bool {
 	return e.last.GetDigest() != "" && e.last.GetDigest() != e.object.GetContent().GetDigest()
+}
+
+// custom reports whether the entry's kind is not one of Kubernetes' own.
+func (e *entry) custom() bool {
+	group := e.id.Group
+	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io") || strings.HasPrefix(group, "gateway.")
 }
 
 // pending reports whether the entry must be written.
@@ -123,8 +131,8 @@ func (r *run) admit(e *entry, meta *live.Meta) error {
 	}
 	// An object that appeared since the check was made by the command's own
 	// hooks, or by a controller for one of its objects, as a namespace's default
-	// service account is.
-	if e.last != nil || e.new {
+	// service account is. What was a hook in one revision may not be in the next.
+	if e.last != nil || e.new || hooks.MadeFor(meta, r.cmd.GetRelease()) {
 		return nil
 	}
 	return problem.New(problem.Ownership, "%s exists and belongs to no release: delete or rename it, or pass --take-ownership", e.id)

@@ -50,9 +50,9 @@ func Taken(before, after metav1.Object) []string {
 	return taken
 }
 
-// OwnsReplicas reports whether an apply without spec.replicas would give that field up.
-func OwnsReplicas(live metav1.Object) bool {
-	return owners(live)[Manager].Has(fieldpath.MakePathOrDie("spec", "replicas"))
+// OwnsSpec reports whether an apply without a field of the spec would give it up.
+func OwnsSpec(live metav1.Object, field string) bool {
+	return owners(live)[Manager].Has(fieldpath.MakePathOrDie("spec", field))
 }
 
 // Migrated returns the entries that an object needs for an apply to remove what

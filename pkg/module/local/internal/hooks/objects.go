@@ -22,7 +22,18 @@ const (
 	// events, and an operation that is undone has two commands.
 	runAnnotation  = "flotilla.sh/hook-run"
 	hookAnnotation = "helm.sh/hook"
+	// releaseAnnotation names a hook's release. Helm gives hooks no mark of ownership.
+	releaseAnnotation = "flotilla.sh/hook-of"
 )
+
+func nameOf(release *flotillav1.ReleaseRef) string {
+	return release.GetNamespace() + "/" + release.GetName()
+}
+
+// MadeFor reports whether a live object was made by one of a release's hooks.
+func MadeFor(meta *live.Meta, release *flotillav1.ReleaseRef) bool {
+	return meta.Annotations[releaseAnnotation] == nameOf(release)
+}
 
 // object is an object of a hook.
 type object struct {
@@ -31,6 +42,8 @@ type object struct {
 	position uint32
 	// meta is as last read or written.
 	meta *live.Meta
+	// resumed is set if an earlier attempt created it.
+	resumed bool
 }
 
 // runs reports whether the object is a Job or a Pod, which must not run twice.
@@ -82,7 +95,7 @@ func (h *hook) carryOut(ctx context.Context) (flotillav1.HookPhase, error) {
 		if created && (o.meta == nil || o.meta.UID != types.UID(uid)) {
 			return unknown, fmt.Errorf("%s was created, and deleted before its end was seen, so its outcome is unknown: check what it did, and run the command again", o.ID())
 		}
-		if !created {
+		if o.resumed = created; !created {
 			if err := h.create(ctx, o); err != nil {
 				return failed, err
 			}
@@ -106,8 +119,10 @@ func (h *hook) create(ctx context.Context, o *object) error {
 			Options: &flotillav1.ApplyOptions{
 				SkipValidation: h.Command.GetOptions().GetSkipValidation(), RefuseConflicts: h.Command.GetOptions().GetRefuseConflicts(),
 			},
-			Labels:      h.familyOf(o),
-			Annotations: map[string]string{operationAnnotation: h.Command.GetOperationId(), runAnnotation: h.runID()},
+			Labels: h.familyOf(o),
+			Annotations: map[string]string{
+				operationAnnotation: h.Command.GetOperationId(), runAnnotation: h.runID(), releaseAnnotation: nameOf(h.Command.GetRelease()),
+			},
 		})
 		if err != nil {
 			return err
@@ -165,8 +180,11 @@ func (h *hook) await(ctx context.Context, o *object) (flotillav1.HookPhase, erro
 		_, err := h.Waiter.Established(ctx, []string{o.Name})
 		return failed, err
 	}
-	target := o.Target(o.meta.UID)
-	phase, err := h.Waiter.Hook(ctx, target, h.step.GetLogs())
+	target, waiter := o.Target(o.meta.UID), h.Waiter
+	if o.resumed {
+		waiter.Began = o.meta.CreationTimestamp.Time
+	}
+	phase, err := waiter.Hook(ctx, target, h.step.GetLogs())
 	if phase == running {
 		return failed, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -71,7 +72,7 @@ func (a *Assessor) Health(ctx context.Context, live metav1.Object) (flotillav1.H
 	case kind == claimKind && a.awaitsConsumer(ctx, object):
 		return healthy, "PVC will be bound for its first consumer"
 	}
-	result, err := status.Compute(object)
+	result, err := status.Compute(withNumericGeneration(object))
 	switch {
 	case err != nil:
 		return unknown, Clean(err.Error())
@@ -90,6 +91,21 @@ func (a *Assessor) Health(ctx context.Context, live metav1.Object) (flotillav1.H
 		return progressing, "Old Pods not yet replaced: " + count
 	}
 	return progressing, Clean(result.Message)
+}
+
+// withNumericGeneration mends an observedGeneration that is a string, as an Argo
+// Rollout's is, and for which kstatus would never give a verdict.
+func withNumericGeneration(object *unstructured.Unstructured) *unstructured.Unstructured {
+	text, isText, _ := unstructured.NestedString(object.Object, "status", "observedGeneration")
+	if !isText {
+		return object
+	}
+	mended := object.DeepCopy()
+	unstructured.RemoveNestedField(mended.Object, "status", "observedGeneration")
+	if generation, err := strconv.ParseInt(text, 10, 64); err == nil {
+		_ = unstructured.SetNestedField(mended.Object, generation, "status", "observedGeneration")
+	}
+	return mended
 }
 
 // outcome says whether a Job or Pod has run to its end.
