@@ -27,6 +27,7 @@ type turn func(ctx context.Context, send func(flotillav1.OperationState)) error
 type server struct {
 	flotillav1.UnimplementedReleaseServiceServer
 	flotillav1.UnimplementedOperationServiceServer
+	flotillav1.UnimplementedRolloutServiceServer
 	web    *httptest.Server
 	config client.Config
 
@@ -42,6 +43,7 @@ func serve(t *testing.T, turns ...turn) (*server, *client.Client) {
 	handler := grpc.NewServer()
 	flotillav1.RegisterReleaseServiceServer(handler, s)
 	flotillav1.RegisterOperationServiceServer(handler, s)
+	flotillav1.RegisterRolloutServiceServer(handler, s)
 	s.web = httptest.NewUnstartedServer(handler)
 	s.web.EnableHTTP2 = true
 	s.web.StartTLS()

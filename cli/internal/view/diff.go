@@ -3,6 +3,7 @@ package view
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -96,7 +97,7 @@ func objectLine(o *flotillav1.ObjectDiff) diffLine {
 const (
 	// shortDiff is the most lines that foldedLines leaves as they are.
 	shortDiff = 40
-	// widespread is how many objects must share a label's change for it to be shown once.
+	// widespread is how many objects must share a label's change, or a remark, for it to be shown once.
 	widespread = 3
 )
 
@@ -111,7 +112,11 @@ func (p *Printer) foldedLines(objects []*flotillav1.ObjectDiff) (lines []diffLin
 	key := func(f *flotillav1.FieldDiff) [3]string { return [3]string{f.GetPath(), f.GetBefore(), f.GetAfter()} }
 	shared := map[[3]string]int{}
 	var labels []*flotillav1.FieldDiff
+	details := map[string]int{}
 	for _, o := range objects {
+		if o.GetAction() == flotillav1.Action_ACTION_CREATED {
+			details[o.GetDetail()]++
+		}
 		for _, f := range o.GetFields() {
 			if strings.HasPrefix(f.GetPath(), "metadata.labels") && f.GetManager() == "" {
 				if shared[key(f)]++; shared[key(f)] == widespread {
@@ -130,7 +135,16 @@ func (p *Printer) foldedLines(objects []*flotillav1.ObjectDiff) (lines []diffLin
 			relabelled++
 			continue
 		}
-		lines = append(lines, p.diffLines([]*flotillav1.ObjectDiff{{Ref: o.GetRef(), Action: o.GetAction(), Detail: o.GetDetail(), Fields: own}})...)
+		shown := &flotillav1.ObjectDiff{Ref: o.GetRef(), Action: o.GetAction(), Detail: o.GetDetail(), Fields: own}
+		if o.GetAction() == flotillav1.Action_ACTION_CREATED && details[o.GetDetail()] >= widespread {
+			shown.Detail = ""
+		}
+		lines = append(lines, p.diffLines([]*flotillav1.ObjectDiff{shown})...)
+	}
+	for _, detail := range slices.Sorted(maps.Keys(details)) {
+		if detail != "" && details[detail] >= widespread {
+			lines = append(lines, diffLine{mark: markNone, text: fmt.Sprintf("%d of the new objects: %s", details[detail], detail)})
+		}
 	}
 	if len(labels) > 0 {
 		lines = append(lines, diffLine{mark: markChanged, text: fmt.Sprintf("Labels of many objects (the only change to %d)", relabelled)})

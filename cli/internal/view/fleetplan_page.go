@@ -38,13 +38,15 @@ const (
 
 func (s *planSheet) markdown(w *page) {
 	w.line("### Plan %s: %s\n", codeSpan(s.plan.GetId()), s.headline())
-	w.codeBlock("text", strings.Join(s.within(commentSize/3, texts(s.overview)), "\n"))
+	s.textBlock(w, texts(s.overview))
 	if waves := s.waves(); len(waves) > 0 {
 		w.line("**Waves**\n")
-		w.codeBlock("text", strings.Join(s.within(commentSize/3, waves), "\n"))
+		s.textBlock(w, waves)
 	}
 	omitted := 0
 	for _, section := range s.sections {
+		section.diff = within(s, commentSize/2, section.diff, func(line diffLine) int { return len(line.text) + 4*line.depth + 3 },
+			func(more string) diffLine { return diffLine{mark: markNone, text: more} })
 		var part page
 		if section.markdown(&part); s.full || w.Len()+part.Len() <= commentSize {
 			w.Write(part.Bytes())
@@ -58,19 +60,24 @@ func (s *planSheet) markdown(w *page) {
 	w.line("%s", strings.Join(s.closing(codeSpan), "\n\n"))
 }
 
-// within returns as many lines as fit in a size.
-func (s *planSheet) within(size int, lines []string) []string {
-	for i, line := range lines {
-		if size -= len(line) + 1; size < 0 && !s.full {
+// within returns as many lines as fit in some room, and one that counts the others.
+func within[Line any](s *planSheet, room int, lines []Line, size func(Line) int, line func(string) Line) []Line {
+	for i := range lines {
+		if room -= size(lines[i]); room < 0 && !s.full {
 			s.folded = true
-			return append(lines[:i], "and "+quantity(len(lines)-i, "more line"))
+			return append(lines[:i], line("and "+quantity(len(lines)-i, "more line")))
 		}
 	}
 	return lines
 }
 
+func (s *planSheet) textBlock(w *page, lines []string) {
+	lines = within(s, commentSize/5, lines, func(line string) int { return len(line) + 1 }, func(more string) string { return more })
+	w.codeBlock("text", strings.Join(lines, "\n"))
+}
+
 func (section planSection) markdown(w *page) {
-	w.line("#### %s on %s\n\n%s\n", codeSpan(section.release), codeSpan(section.clusters), codeSpan(section.action))
+	w.line("#### %s on %s: %s\n", codeSpan(section.release), codeSpan(section.clusters), codeSpan(section.action))
 	if len(section.diff) > openLines {
 		w.line("<details><summary>%d lines</summary>\n", len(section.diff))
 		w.diffMarkdown(section.diff)

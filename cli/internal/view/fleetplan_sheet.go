@@ -75,8 +75,12 @@ func (s *planSheet) addGroups(release string, groups []*flotillav1.PlanGroup) {
 	for _, g := range groups {
 		switch message := g.GetProblem().GetMessage(); g.GetOutcome() {
 		case planChange:
-			s.addRow(g.GetOutcome(), g.GetClusters(), gist(g))
-			s.addSection(release, g)
+			text := gist(g)
+			if len(groups) > 1 && len(g.GetClusters()) <= 3 {
+				text += "  (" + strings.Join(g.GetClusters(), ", ") + ")"
+			}
+			s.addRow(g.GetOutcome(), g.GetClusters(), text)
+			s.addSection(release, g, groups[0])
 		case planUnchanged:
 			s.addRow(g.GetOutcome(), g.GetClusters(), s.names(g.GetClusters()))
 			for _, warning := range g.GetWarnings() {
@@ -85,7 +89,7 @@ func (s *planSheet) addGroups(release string, groups []*flotillav1.PlanGroup) {
 		default:
 			first, _, more := strings.Cut(message, "\n")
 			if s.addRow(g.GetOutcome(), g.GetClusters(), s.names(g.GetClusters())+": "+first); more {
-				s.addSection(release, g)
+				s.addSection(release, g, g)
 			}
 		}
 	}
@@ -112,8 +116,9 @@ func (s *planSheet) addRow(outcome flotillav1.PlanOutcome, clusters []string, te
 	s.overview = append(s.overview, styledLine{map[flotillav1.PlanOutcome]style{planUnplanned: yellow, planFailed: red}[outcome], row})
 }
 
-func (s *planSheet) addSection(release string, g *flotillav1.PlanGroup) {
-	section := planSection{release: release, clusters: s.names(g.GetClusters()), action: "failed"}
+// addSection adds the details of a group, given the first of its release.
+func (s *planSheet) addSection(release string, g, first *flotillav1.PlanGroup) {
+	section := planSection{release: release, clusters: s.names(g.GetClusters()), diff: s.diffLines(g.GetObjects())}
 	switch from, to := chartVersion(g.GetFromChart()), chartVersion(g.GetToChart()); {
 	case g.GetOutcome() != planChange:
 		section.action = word(g.GetOutcome())
@@ -122,11 +127,14 @@ func (s *planSheet) addSection(release string, g *flotillav1.PlanGroup) {
 	default:
 		section.action = word(g.GetVerb()) + ", chart " + from + " → " + to
 	}
-	if s.full {
-		section.diff = s.diffLines(g.GetObjects())
-	} else {
+	if !s.full && len(section.diff) > shortDiff {
 		var folded bool
 		section.diff, folded = s.foldedLines(g.GetObjects())
+		if g != first {
+			if contrast := s.contrastLines(g.GetObjects(), first.GetObjects()); contrast != nil {
+				section.diff, folded = contrast, true
+			}
+		}
 		s.folded = s.folded || folded
 	}
 	note := func(s style, text string) { section.notes = append(section.notes, styledLine{s, text}) }
@@ -162,6 +170,8 @@ func (s *planSheet) headline() string {
 	switch left := s.plan.GetExpires().AsTime().Sub(s.Now()); {
 	case s.counts.Failed > 0:
 		parts = append(parts, fmt.Sprintf("failed on %d", s.counts.Failed))
+	case s.counts.Diffs == 0 && s.counts.Unplanned > 0:
+		parts = append(parts, fmt.Sprintf("%d unplanned", s.counts.Unplanned))
 	case s.counts.Diffs == 0:
 	case left <= 0:
 		parts = append(parts, "expired")
@@ -225,7 +235,7 @@ func (s *planSheet) closing(code func(string) string) (lines []string) {
 	if s.folded {
 		lines = append(lines, "To see all that is left out here: "+code("flotilla plan show "+s.plan.GetId()+" --full"))
 	}
-	if s.counts.Unplanned > 0 {
+	if s.counts.Unplanned > 0 && s.counts.Diffs > 0 {
 		lines = append(lines, "Applying this plan leaves alone what is unplanned: plan again for that.")
 	}
 	switch {

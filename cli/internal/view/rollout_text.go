@@ -28,10 +28,10 @@ func RolloutHeadline(r *flotillav1.Rollout) string {
 }
 
 // IsStale reports whether a rollout stopped for a release that changed after the plan.
-func IsStale(r *flotillav1.Rollout) bool {
-	return slices.ContainsFunc(r.GetTargets(), func(t *flotillav1.RolloutTarget) bool {
-		return t.GetState() == flotillav1.TargetState_TARGET_STATE_FAILED && t.GetProblem().GetReason() == flotillav1.Reason_REASON_STALE
-	})
+func IsStale(r *flotillav1.Rollout) bool { return slices.ContainsFunc(r.GetTargets(), stale) }
+
+func stale(t *flotillav1.RolloutTarget) bool {
+	return t.GetState() == flotillav1.TargetState_TARGET_STATE_FAILED && t.GetProblem().GetReason() == flotillav1.Reason_REASON_STALE
 }
 
 // RolloutNext says what can be done about a rollout, if anything.
@@ -125,7 +125,7 @@ func targetLines(r *flotillav1.Rollout, wave int32, all bool) []string {
 	for _, t := range r.GetTargets() {
 		switch line := targetName(r, t) + ": "; {
 		case t.GetWave() != wave:
-		case t.GetState() == flotillav1.TargetState_TARGET_STATE_FAILED && !t.GetReverted():
+		case t.GetState() == flotillav1.TargetState_TARGET_STATE_FAILED && !t.GetReverted() && !stale(t):
 			failures = append(failures, line+t.GetProblem().GetMessage())
 		case t.GetState() == flotillav1.TargetState_TARGET_STATE_FAILED, t.GetState() == flotillav1.TargetState_TARGET_STATE_NOT_UNDONE:
 			failures = append(failures, line+targetState(t)+": "+t.GetProblem().GetMessage())
@@ -155,6 +155,8 @@ func targetState(t *flotillav1.RolloutTarget) string {
 		text += ", uninstalled"
 	case t.GetReverted() && !underWay(t):
 		text += fmt.Sprintf(", rolled back to revision %d", t.GetPreviousRevision())
+	case stale(t):
+		text = "stale"
 	case text == "ready":
 		text += fmt.Sprintf(" at revision %d", t.GetRevision())
 	case text == "applying" && t.GetAttempts() > 1:

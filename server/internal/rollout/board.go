@@ -74,7 +74,9 @@ func newRecord(id, planID, actor string, script *storev1.Script) *storev1.Rollou
 	record := &storev1.Rollout{Rollout: r, DeferFor: script.GetStrategy().GetDeferFor()}
 	for _, release := range script.GetReleases() {
 		ref := release.GetUpgrade().GetRelease()
-		r.Releases = append(r.Releases, ref.GetNamespace()+"/"+ref.GetName())
+		if name := ref.GetNamespace() + "/" + ref.GetName(); !slices.Contains(r.GetReleases(), name) {
+			r.Releases = append(r.Releases, name)
+		}
 	}
 	var clusters int32
 	for _, planned := range script.GetWaves() {
