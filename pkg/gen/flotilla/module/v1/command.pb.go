@@ -95,7 +95,7 @@ type Command struct {
 	// The release's inventory before this command.
 	Inventory *Inventory       `protobuf:"bytes,7,opt,name=inventory,proto3" json:"inventory,omitempty"`
 	Options   *v1.ApplyOptions `protobuf:"bytes,8,opt,name=options,proto3" json:"options,omitempty"`
-	// Bounds each hook and each wait.
+	// Bounds each hook and each wait, over all attempts.
 	Timeout *durationpb.Duration `protobuf:"bytes,9,opt,name=timeout,proto3" json:"timeout,omitempty"`
 	// The revision that the command makes or acts on, as it is on success.
 	Revision *v1.Revision `protobuf:"bytes,10,opt,name=revision,proto3" json:"revision,omitempty"`

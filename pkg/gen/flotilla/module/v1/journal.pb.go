@@ -147,7 +147,10 @@ type Progress struct {
 	Templates []string `protobuf:"bytes,5,rep,name=templates,proto3" json:"templates,omitempty"`
 	// How the steps ended. It is set before Helm's record is written, so that a
 	// later attempt can't contradict that record.
-	Outcome       *Result `protobuf:"bytes,6,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	Outcome *Result `protobuf:"bytes,6,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	// When the step that is waiting for objects began to, by what it waits for, so
+	// that a later attempt doesn't start its timeout afresh.
+	Waits         map[string]*timestamppb.Timestamp `protobuf:"bytes,7,rep,name=waits,proto3" json:"waits,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -220,6 +223,13 @@ func (x *Progress) GetTemplates() []string {
 func (x *Progress) GetOutcome() *Result {
 	if x != nil {
 		return x.Outcome
+	}
+	return nil
+}
+
+func (x *Progress) GetWaits() map[string]*timestamppb.Timestamp {
+	if x != nil {
+		return x.Waits
 	}
 	return nil
 }
@@ -302,14 +312,19 @@ const file_flotilla_module_v1_journal_proto_rawDesc = "" +
 	"\x06result\x18\x05 \x01(\v2\x1a.flotilla.module.v1.ResultR\x06result\x12\x1a\n" +
 	"\brevision\x18\x06 \x01(\x05R\brevision\x12;\n" +
 	"\tdisturbed\x18\a \x01(\v2\x1d.flotilla.module.v1.InventoryR\tdisturbed\x12\"\n" +
-	"\fdisturbances\x18\b \x01(\x04R\fdisturbances\"\xfe\x01\n" +
+	"\fdisturbances\x18\b \x01(\x04R\fdisturbances\"\x93\x03\n" +
 	"\bProgress\x124\n" +
 	"\astarted\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x126\n" +
 	"\x05hooks\x18\x02 \x03(\v2 .flotilla.module.v1.HookProgressR\x05hooks\x12\x18\n" +
 	"\awriting\x18\x03 \x01(\bR\awriting\x12\x16\n" +
 	"\x06absent\x18\x04 \x03(\rR\x06absent\x12\x1c\n" +
 	"\ttemplates\x18\x05 \x03(\tR\ttemplates\x124\n" +
-	"\aoutcome\x18\x06 \x01(\v2\x1a.flotilla.module.v1.ResultR\aoutcome\"\xdf\x01\n" +
+	"\aoutcome\x18\x06 \x01(\v2\x1a.flotilla.module.v1.ResultR\aoutcome\x12=\n" +
+	"\x05waits\x18\a \x03(\v2'.flotilla.module.v1.Progress.WaitsEntryR\x05waits\x1aT\n" +
+	"\n" +
+	"WaitsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
+	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x01\"\xdf\x01\n" +
 	"\fHookProgress\x12&\n" +
 	"\x03run\x18\x01 \x01(\v2\x14.flotilla.v1.HookRunR\x03run\x12>\n" +
 	"\x04uids\x18\x02 \x03(\v2*.flotilla.module.v1.HookProgress.UidsEntryR\x04uids\x12.\n" +
@@ -330,35 +345,38 @@ func file_flotilla_module_v1_journal_proto_rawDescGZIP() []byte {
 	return file_flotilla_module_v1_journal_proto_rawDescData
 }
 
-var file_flotilla_module_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_flotilla_module_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_flotilla_module_v1_journal_proto_goTypes = []any{
 	(*Journal)(nil),               // 0: flotilla.module.v1.Journal
 	(*Progress)(nil),              // 1: flotilla.module.v1.Progress
 	(*HookProgress)(nil),          // 2: flotilla.module.v1.HookProgress
-	nil,                           // 3: flotilla.module.v1.HookProgress.UidsEntry
-	(*Fence)(nil),                 // 4: flotilla.module.v1.Fence
-	(*Result)(nil),                // 5: flotilla.module.v1.Result
-	(*Inventory)(nil),             // 6: flotilla.module.v1.Inventory
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
-	(*v1.HookRun)(nil),            // 8: flotilla.v1.HookRun
-	(*v1.Problem)(nil),            // 9: flotilla.v1.Problem
+	nil,                           // 3: flotilla.module.v1.Progress.WaitsEntry
+	nil,                           // 4: flotilla.module.v1.HookProgress.UidsEntry
+	(*Fence)(nil),                 // 5: flotilla.module.v1.Fence
+	(*Result)(nil),                // 6: flotilla.module.v1.Result
+	(*Inventory)(nil),             // 7: flotilla.module.v1.Inventory
+	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
+	(*v1.HookRun)(nil),            // 9: flotilla.v1.HookRun
+	(*v1.Problem)(nil),            // 10: flotilla.v1.Problem
 }
 var file_flotilla_module_v1_journal_proto_depIdxs = []int32{
-	4,  // 0: flotilla.module.v1.Journal.fence:type_name -> flotilla.module.v1.Fence
+	5,  // 0: flotilla.module.v1.Journal.fence:type_name -> flotilla.module.v1.Fence
 	1,  // 1: flotilla.module.v1.Journal.progress:type_name -> flotilla.module.v1.Progress
-	5,  // 2: flotilla.module.v1.Journal.result:type_name -> flotilla.module.v1.Result
-	6,  // 3: flotilla.module.v1.Journal.disturbed:type_name -> flotilla.module.v1.Inventory
-	7,  // 4: flotilla.module.v1.Progress.started:type_name -> google.protobuf.Timestamp
+	6,  // 2: flotilla.module.v1.Journal.result:type_name -> flotilla.module.v1.Result
+	7,  // 3: flotilla.module.v1.Journal.disturbed:type_name -> flotilla.module.v1.Inventory
+	8,  // 4: flotilla.module.v1.Progress.started:type_name -> google.protobuf.Timestamp
 	2,  // 5: flotilla.module.v1.Progress.hooks:type_name -> flotilla.module.v1.HookProgress
-	5,  // 6: flotilla.module.v1.Progress.outcome:type_name -> flotilla.module.v1.Result
-	8,  // 7: flotilla.module.v1.HookProgress.run:type_name -> flotilla.v1.HookRun
-	3,  // 8: flotilla.module.v1.HookProgress.uids:type_name -> flotilla.module.v1.HookProgress.UidsEntry
-	9,  // 9: flotilla.module.v1.HookProgress.problem:type_name -> flotilla.v1.Problem
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	6,  // 6: flotilla.module.v1.Progress.outcome:type_name -> flotilla.module.v1.Result
+	3,  // 7: flotilla.module.v1.Progress.waits:type_name -> flotilla.module.v1.Progress.WaitsEntry
+	9,  // 8: flotilla.module.v1.HookProgress.run:type_name -> flotilla.v1.HookRun
+	4,  // 9: flotilla.module.v1.HookProgress.uids:type_name -> flotilla.module.v1.HookProgress.UidsEntry
+	10, // 10: flotilla.module.v1.HookProgress.problem:type_name -> flotilla.v1.Problem
+	8,  // 11: flotilla.module.v1.Progress.WaitsEntry.value:type_name -> google.protobuf.Timestamp
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_module_v1_journal_proto_init() }
@@ -374,7 +392,7 @@ func file_flotilla_module_v1_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_flotilla_module_v1_journal_proto_rawDesc), len(file_flotilla_module_v1_journal_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

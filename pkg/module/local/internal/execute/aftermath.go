@@ -46,6 +46,9 @@ func (r *run) account(ctx context.Context) error {
 func (r *run) accountFor(e *entry) {
 	switch {
 	case e.Err != nil:
+		if r.cmd.GetCancel() {
+			r.report.warn("what the operation had done is not fully known: %v", e.Err)
+		}
 	case e.Meta == nil, !manifest.OwnedBy(e.Meta, r.cmd.GetRelease()), !fields.Drifted(e.last.GetObserved(), e.Meta):
 		r.report.track(e.id, e.last)
 	default:

@@ -9,9 +9,11 @@ package execute
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/hashicorp/go-hclog"
 	"google.golang.org/protobuf/proto"
+	"k8s.io/apimachinery/pkg/types"
 
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module"
@@ -28,6 +30,11 @@ type Executor struct {
 	Journals    journal.Store
 	Log         hclog.Logger
 	Concurrency int
+
+	// interrupted has, for each release whose last attempt here had no result, the
+	// journal as that left it. Should the Secret be deleted, this is all that
+	// tells which hooks have run and that objects were written.
+	interrupted sync.Map
 }
 
 // Run makes one attempt at a command.
@@ -41,13 +48,17 @@ func (x *Executor) Remove(ctx context.Context, cmd *modulev1.Command, events mod
 }
 
 func (x *Executor) attempt(ctx context.Context, cmd *modulev1.Command, events module.Events, uninstall bool) (*modulev1.Result, error) {
-	claim, err := x.Journals.Claim(ctx, cmd)
+	release := types.NamespacedName{Namespace: cmd.GetRelease().GetNamespace(), Name: cmd.GetRelease().GetName()}
+	last, _ := x.interrupted.Load(release)
+	remembered, _ := last.(*modulev1.Journal)
+	claim, err := x.Journals.Claim(ctx, cmd, remembered)
 	if errors.Is(err, journal.ErrRefused) {
 		return &modulev1.Result{Problem: problem.ToProto(err), Inventory: cmd.GetInventory()}, nil
 	}
 	if err != nil {
 		return nil, err
 	}
+	x.interrupted.Delete(release)
 	found := claim.Journal()
 	if stored := found.GetResult(); stored != nil {
 		return stored, nil
@@ -65,6 +76,7 @@ func (x *Executor) attempt(ctx context.Context, cmd *modulev1.Command, events mo
 		err = claim.Finish(ctx, result, revision)
 	}
 	if err != nil {
+		x.interrupted.Store(release, claim.Journal())
 		if err := claim.Close(ctx); err != nil {
 			x.Log.Warn("can't tell whether a stopped command disturbed newer work", "command", cmd.GetId(), "error", err)
 		}

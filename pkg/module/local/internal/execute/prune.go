@@ -157,11 +157,14 @@ func (r *run) delete(ctx context.Context, l *leftover, prune *modulev1.Prune) er
 }
 
 func (r *run) awaitGone(ctx context.Context, going []*leftover) error {
+	if len(going) == 0 {
+		return nil
+	}
 	targets := make([]ready.Target, len(going))
 	for i, l := range going {
 		targets[i] = l.at.Target(l.Meta.UID)
 	}
-	if err := r.waiter.Gone(ctx, targets); err != nil {
+	if err := r.wait(ctx, "gone", func(w ready.Waiter) error { return w.Gone(ctx, targets) }); err != nil {
 		return err
 	}
 	for _, l := range going {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
@@ -137,14 +138,36 @@ func (r *run) runStep(ctx context.Context, step *modulev1.Step) error {
 		return r.prune(ctx, step.GetName(), work.Prune)
 	case *modulev1.Step_Wait:
 		r.report.step(step.GetName(), 0)
-		targets := make([]ready.Target, len(r.entries))
-		for i, e := range r.entries {
-			targets[i] = e.at.Target("")
+		var targets []ready.Target
+		for _, e := range r.entries {
+			if !work.Wait.GetSkipCustomResources() || !e.custom() {
+				targets = append(targets, e.at.Target(""))
+			}
 		}
-		return r.waiter.Ready(ctx, targets, work.Wait.GetJobs())
+		return r.wait(ctx, "ready", func(w ready.Waiter) error { return w.Ready(ctx, targets, work.Wait.GetJobs()) })
 	default:
 		return nil
 	}
+}
+
+// wait runs a wait whose timeout counts from the first attempt at it. Otherwise a
+// link that breaks more often than that would keep it from ever running out.
+func (r *run) wait(ctx context.Context, goal string, await func(ready.Waiter) error) error {
+	waiter := r.waiter
+	if began, ok := r.progress.GetWaits()[goal]; ok {
+		waiter.Began = began.AsTime()
+	} else {
+		if r.progress.Waits == nil {
+			r.progress.Waits = map[string]*timestamppb.Timestamp{}
+		}
+		r.progress.Waits[goal] = timestamppb.Now()
+		if err := r.claim.Save(ctx, r.progress); err != nil {
+			return err
+		}
+	}
+	// The hooks after a wait don't use up its time.
+	defer delete(r.progress.Waits, goal)
+	return await(waiter)
 }
 
 const cancelPatience = 3 * time.Second

@@ -24,9 +24,11 @@ type Claim struct {
 	cmd    *modulev1.Command
 	holder string
 
-	// turn is held across each request for the journal, and guards entry.
+	// turn is held across each request for the journal, and guards these.
 	turn  sync.Mutex
 	entry entry
+	// own is the journal as this claim last left it.
+	own *modulev1.Journal
 
 	mu sync.Mutex
 	// confirmed is a time at which the claim certainly held.
@@ -41,12 +43,16 @@ type Claim struct {
 var ErrRefused = errors.New("nothing was changed")
 
 // Claim raises the release's fence to the command's. If the command has already
-// finished, the claim's journal has its result.
-func (s Store) Claim(ctx context.Context, cmd *modulev1.Command) (*Claim, error) {
+// finished, the claim's journal has its result. A journal that has been deleted
+// is begun again from remembered, which may be nil.
+func (s Store) Claim(ctx context.Context, cmd *modulev1.Command, remembered *modulev1.Journal) (*Claim, error) {
 	c := &Claim{store: s, cmd: cmd, holder: rand.Text(), confirmed: time.Now(), unconfirmed: map[*write]struct{}{}}
 	current, err := s.read(ctx, cmd.GetRelease())
 	if err != nil {
 		return nil, err
+	}
+	if current.version == "" && remembered != nil {
+		current.Journal = remembered
 	}
 	c.entry, err = s.update(ctx, cmd.GetRelease(), current, c.take)
 	if (problem.Is(err, problem.PermissionDenied) || problem.Is(err, problem.Rejected)) && c.entry.GetCommandId() != cmd.GetId() {
@@ -55,6 +61,7 @@ func (s Store) Claim(ctx context.Context, cmd *modulev1.Command) (*Claim, error)
 	if err != nil {
 		return nil, err
 	}
+	c.own = c.entry.Journal
 	return c, nil
 }
 
@@ -98,11 +105,11 @@ func Displaced(cmd *modulev1.Command, fence *modulev1.Fence, id string) error {
 		cmd.GetRelease().GetNamespace(), cmd.GetRelease().GetName())
 }
 
-// Journal returns the journal as last seen, which must not be changed.
+// Journal returns the journal as the claim last left it, which must not be changed.
 func (c *Claim) Journal() *modulev1.Journal {
 	c.turn.Lock()
 	defer c.turn.Unlock()
-	return c.entry.Journal
+	return c.own
 }
 
 // Save stores the command's progress. It is not cut short by the end of ctx.
@@ -167,6 +174,7 @@ func (c *Claim) change(ctx context.Context, edit func(*modulev1.Journal)) (err e
 		return next, nil
 	})
 	if err == nil {
+		c.own = c.entry.Journal
 		c.confirm(began)
 	}
 	return err

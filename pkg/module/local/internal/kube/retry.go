@@ -37,8 +37,8 @@ func WithPatience(ctx context.Context, patience time.Duration) context.Context {
 // Retry calls attempt until it succeeds or fails for good. It rides out 429s,
 // server errors and restarts of the API server, and returns problem.Unavailable
 // if they last. Any other error is returned as it is, for Problem; so is a 500
-// that a healthy API server keeps giving, as it does for a broken webhook. If
-// ctx ends, the error wraps ctx.Err().
+// that a healthy API server keeps giving, as it does for a broken webhook. A 503
+// that it keeps giving is problem.Rejected. If ctx ends, the error wraps ctx.Err().
 //
 // An attempt that seemed to fail may have taken effect.
 func (c *Client) Retry(ctx context.Context, attempt func(context.Context) error) error {
@@ -78,6 +78,8 @@ type retrier struct {
 	began time.Time
 	// refused is when the present run of 500s began.
 	refused time.Time
+	// mixed is set once a failure was not a 503.
+	mixed bool
 	delay   time.Duration
 }
 
@@ -96,7 +98,12 @@ func (c *Client) pause(ctx context.Context, r *retrier, err error) error {
 	if !ok {
 		patience = defaultPatience
 	}
+	r.mixed = r.mixed || !apierrors.IsServiceUnavailable(err)
 	if time.Since(r.began) >= patience {
+		// An aggregated API can stay down for good, and the command must still end.
+		if !r.mixed && c.readiness(ctx) == nil {
+			return problem.New(problem.Rejected, "its API has been down for %s while the API server is ready, so look at the cluster's APIServices: %v", patience, err)
+		}
 		return problem.New(problem.Unavailable, "the Kubernetes API server has been unavailable for %s: %w", patience, err)
 	}
 	r.delay = min(max(2*r.delay, firstDelay), longestDelay)

@@ -18,7 +18,7 @@ func (s *scope) disturb() (newer *journal.Claim) {
 	claim := func(counter uint64) *journal.Claim {
 		c, err := journal.Store{Kube: s.kube, Namespace: s.namespace}.Claim(s.Context(), &modulev1.Command{
 			Id: fmt.Sprint(counter), Release: s.release(), Fence: &modulev1.Fence{Epoch: 1, Counter: counter}, Disturbances: counter - 1,
-		})
+		}, nil)
 		s.check(err)
 		return c
 	}

@@ -93,7 +93,7 @@ func (w Waiter) await(ctx context.Context, targets []Target, g goal) ([]state, e
 		changed: make(chan struct{}, 1), lost: map[kube.Selection]bool{},
 	}
 	b.counts[unseen] = len(targets)
-	watching, stop := context.WithTimeout(ctx, w.timeout())
+	watching, stop := context.WithTimeout(ctx, w.remaining())
 	var watches sync.WaitGroup
 	for selection, members := range selections(targets, g) {
 		watches.Go(func() { w.track(watching, b, selection, members, g) })
@@ -117,6 +117,14 @@ func (w Waiter) await(ctx context.Context, targets []Target, g goal) ([]state, e
 }
 
 func (w Waiter) timeout() time.Duration { return cmp.Or(max(w.Timeout, 0), defaultTimeout) }
+
+func (w Waiter) remaining() time.Duration {
+	if w.Began.IsZero() {
+		return w.timeout()
+	}
+	// Began is by another clock, which may be ahead.
+	return max(w.timeout()-max(time.Since(w.Began), 0), min(lastLook, w.timeout()/4))
+}
 
 func interrupted(ctx context.Context) error {
 	return problem.New(problem.Unavailable, "the wait was interrupted: %w", ctx.Err())

@@ -25,7 +25,12 @@ import (
 // ErrTimeout is wrapped by the error of a wait that ran out of time.
 var ErrTimeout = errors.New("timed out")
 
-const defaultTimeout = 5 * time.Minute
+const (
+	defaultTimeout = 5 * time.Minute
+	// lastLook is the least that a resumed wait gets, unless its timeout is short:
+	// what it waits for may have come about while nobody watched.
+	lastLook = 10 * time.Second
+)
 
 // Waiter waits on behalf of one command. Its methods call Events in turn, and
 // not after they return.
@@ -33,6 +38,8 @@ type Waiter struct {
 	Kube *kube.Client
 	// Timeout bounds each wait. The default is 5 minutes.
 	Timeout time.Duration
+	// Began, if set, is when an earlier attempt began the wait.
+	Began time.Time
 	// Events may be nil.
 	Events module.Events
 }

@@ -50,6 +50,12 @@ func (s Store) Commit(ctx context.Context, cmd *modulev1.Command, outcome Outcom
 			break
 		}
 	}
+	// The revision's own record has told Helm how it ended. To fail now would make
+	// the history say otherwise.
+	if err != nil && done.UID != "" && cmd.GetHelm().GetWrite() != nil && !parallel.Interrupted(err) {
+		done.Warnings = append(done.Warnings, fmt.Sprintf("Helm's older records of the release are left for the next revision to bring up to date: %v", err))
+		return done, nil
+	}
 	return done, err
 }
 
