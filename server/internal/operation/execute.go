@@ -3,6 +3,7 @@ package operation
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/flotilla-sh/flotilla/internal/link"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
@@ -14,7 +15,12 @@ import (
 
 // execute has the cluster carry out the work's command, and records the result.
 func (a *attempt) execute(ctx context.Context, fence *modulev1.Fence, work *storev1.Work) (*storev1.Release, error) {
+	sent := time.Now()
 	result, err := a.await(ctx, fence, work)
+	// Whatever held the queue up before was over if the command ran for a while.
+	if time.Since(sent) > a.settings.MaxRetryDelay {
+		a.troubled, a.delay = time.Time{}, 0
+	}
 	if err != nil {
 		return nil, err
 	}

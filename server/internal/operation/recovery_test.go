@@ -150,3 +150,25 @@ func TestAFailureIsUndoneEvenAcrossARestart(t *testing.T) {
 		r.wantHistory("1 superseded b, 2 failed, 3 deployed")
 	})
 }
+
+func TestTwoBriefInterruptionsExpireNothing(t *testing.T) {
+	simulate(t, func(r *rig) {
+		e := r.start("--start-timeout=10m")
+		broken := make(chan struct{})
+		r.setBehaviour(func(ctx context.Context, cmd *modulev1.Command) (*modulev1.Result, error) {
+			select {
+			case <-broken:
+			case <-ctx.Done():
+			}
+			return unreachable(ctx, cmd)
+		})
+		r.submit(e, r.upgrade("a"))
+		waiting := r.submit(e, r.upgrade("b"))
+		broken <- struct{}{}
+		time.Sleep(11 * time.Minute)
+		r.setBehaviour(nil)
+		broken <- struct{}{}
+		time.Sleep(time.Minute)
+		r.want(e, waiting, "SUCCEEDED")
+	})
+}
