@@ -10,11 +10,14 @@ import (
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
 )
 
-const editedA = `a data.value "hand">"chart" by kubectl-edit`
+const (
+	secret  = "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {password: hunter1}}"
+	editedA = `a data.value "hand">"chart" by kubectl-edit`
+)
 
 func TestEditsAndDeletionsAreNoticedAndLeftAlone(t *testing.T) {
 	onEach(t, func(s scene) {
-		dir := chart(s.T, "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {password: hunter1}}")
+		dir := chart(s.T, secret)
 		s.Flotilla.OK("install", "app", dir)
 		s.want("a new release", s.Flotilla.OK("drift", "app", "--detailed-exitcode"), "No drift.\n")
 
@@ -97,7 +100,7 @@ func TestThePolicyLastsUntilItIsChanged(t *testing.T) {
 
 func TestAnAdoptedReleaseIsWatched(t *testing.T) {
 	onEach(t, func(s scene) {
-		s.Helm.OK("install", "app", chart(s.T))
+		s.Helm.OK("install", "app", chart(s.T, secret, managedElsewhere))
 		s.Flotilla.OK("adopt", "app")
 		s.want("the drift", s.drift("app"), "")
 		s.edit("a", "value", "hand")
@@ -122,9 +125,13 @@ func TestDriftSpansTheFleetAndOutlastsAnAgent(t *testing.T) {
 	fleettest.Check(t, shared.AwaitState(t.Context(), s.Cluster.Name, "offline"))
 	s.remove("b")
 	out, _ := s.Flotilla.Run(t.Context(), "drift", "app")
+	s.want("the status of a deferred uninstall", s.status("uninstall", "app", "--offline=defer"), "4")
+	s.Flotilla.OK("suspend", "app")
 	fleettest.Check(t, s.Agent.Launch())
 	if out.Status != 4 || !strings.Contains(out.Stdout, "data.value") || !strings.Contains(out.Stdout, "offline") {
 		t.Errorf("the drift of an offline cluster: %+v", out)
 	}
 	s.awaitKnown(editedA + "; b missing")
+	fleettest.Mentions(t, s.Flotilla.OK("operation", "list", "-o", "json"), "was suspended by")
+	s.WantHistory("app", "1 deployed")
 }

@@ -31,6 +31,16 @@ func compared(r *mt.Release, cmd *modulev1.Command, how *modulev1.Compare) *modu
 	return result
 }
 
+// refusal returns the fault that a comparison finds in a command.
+func refusal(r *mt.Release, cmd *modulev1.Command) string {
+	r.Helper()
+	cmd = proto.CloneOf(cmd)
+	cmd.Compare = &modulev1.Compare{}
+	result, err := r.Cluster.DryRun(r.Context(), cmd)
+	r.Check(err)
+	return result.GetProblem().GetMessage()
+}
+
 // changes returns a result's diffs, as `updated a: data.value "1">"2" by kubectl; deleted b`.
 func changes(result *modulev1.Result) string {
 	var lines []string
@@ -109,11 +119,8 @@ func diffsOfExceptions(r *mt.Release) {
 	foretold(r, r.Upgrade(web("a", "replicas: 2, paused: true", ""), scaler), "updated web: spec.paused >true")
 
 	cmd := r.Upgrade(web("b", "replicas: 2", ""), scaler)
-	cmd.Compare = &modulev1.Compare{}
-	refused, err := r.Cluster.DryRun(r.Context(), cmd)
-	r.Check(err)
-	r.Mentions(refused.GetProblem().GetMessage(), "immutable")
-	cmd.Compare, cmd.Options.RecreateImmutable = nil, true
+	r.Mentions(refusal(r, cmd), "immutable")
+	cmd.Options.RecreateImmutable = true
 	foretold(r, cmd, `recreated web: spec.paused true>: spec.selector.matchLabels.app "a">"b": spec.template.metadata.labels.app "a">"b"`)
 
 	twice := web("b", "replicas: 2", "env: [{name: A, value: a}, {name: A, value: b}]")
@@ -134,6 +141,7 @@ func diffsOfWhatIsToCome(r *mt.Release) {
 	name := crd.GetRef().GetName()
 	promised := compared(r, r.Upgrade(widget), &modulev1.Compare{PromisedKinds: []string{"Widget." + widget.GetRef().GetGroup()}})
 	r.Want("the diffs and warnings", fmt.Sprint(changes(promised), promised.GetWarnings()), "created widget[]")
+	r.Mentions(refusal(r, r.Upgrade(widget)), "does not serve")
 	foretold(r, r.Command(mt.Check(true), mt.CRDs(&modulev1.InstallCrds{Create: []*modulev1.Object{crd}}), mt.Apply(widget)), "created "+name+"; created widget")
 	upgrade := mt.CRDs(&modulev1.InstallCrds{Create: []*modulev1.Object{r.Unclaimed(r.CRD("hue", "v1"))}, Upgrade: true})
 	const properties = "spec.versions[name=v1].schema.openAPIV3Schema.properties.spec.properties"

@@ -70,6 +70,13 @@ func (p Pair) Estimate() []*flotillav1.FieldDiff {
 	return slices.DeleteFunc(p.fields(before, wanted, slices.Concat(p.Ignored, p.scaled())), respelt)
 }
 
+// Untouched reports whether the live object has all that the chart declares, and
+// nothing from anyone else. That spares most of an adopted release a dry run.
+func (p Pair) Untouched() bool {
+	wanted := objectdiff.Bare(p.Wanted)
+	return !fields.Shared(p.Live) && len(objectdiff.Fields(objectdiff.Declared(objectdiff.Bare(p.Live.Object), wanted), wanted)) == 0
+}
+
 // respelt reports whether Kubernetes probably stores the new value as the old one.
 func respelt(field *flotillav1.FieldDiff) bool {
 	if field.GetHidden() {

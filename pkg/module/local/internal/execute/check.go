@@ -47,8 +47,7 @@ func (r *run) check(ctx context.Context) error {
 		return nil
 	}
 	beforeHooks := len(r.preHooks()) > 0
-	// A comparison may be of a plan that follows others, and only warns of a kind.
-	if !beforeHooks && r.cmd.GetCompare() == nil {
+	if !beforeHooks {
 		if err := r.checkKinds(ctx, r.entries); err != nil {
 			return err
 		}
@@ -64,7 +63,8 @@ func (r *run) check(ctx context.Context) error {
 func (r *run) checkKinds(ctx context.Context, entries []*entry) error {
 	for _, e := range entries {
 		ofGroup := func(crd string) bool { _, group, _ := strings.Cut(crd, "."); return group == e.id.Group }
-		if e.at.Resource.Version == e.object.GetVersion() || slices.ContainsFunc(slices.Collect(maps.Keys(r.redefined)), ofGroup) {
+		promised := slices.Contains(r.cmd.GetCompare().GetPromisedKinds(), e.id.GroupKind.String())
+		if promised || e.at.Resource.Version == e.object.GetVersion() || slices.ContainsFunc(slices.Collect(maps.Keys(r.redefined)), ofGroup) {
 			continue
 		}
 		_, err := r.request(ctx, e)
@@ -161,8 +161,7 @@ func (r *run) preflight(ctx context.Context, entries []*entry, beforeHooks bool)
 			return nil
 		}
 		// A hook may delete the object or, with a Job, upgrade the CRD of its kind.
-		custom := strings.Contains(e.id.Group, ".") && !strings.HasSuffix(e.id.Group, ".k8s.io") || strings.HasPrefix(e.id.Group, "gateway.")
-		if e.deferred = beforeHooks && !parallel.Interrupted(err) && (!unknownField || custom); e.deferred {
+		if e.deferred = beforeHooks && !parallel.Interrupted(err) && (!unknownField || e.custom()); e.deferred {
 			return nil
 		}
 		return err

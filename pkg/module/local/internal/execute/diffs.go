@@ -82,8 +82,10 @@ func (f *forecast) definition(ctx context.Context, d *definition) error {
 
 func (f *forecast) entry(ctx context.Context, e *entry) error {
 	diff, pair := f.found[e.object], f.pairs[e]
-	if pair.Live == nil && f.cmd.GetCompare().GetDrift() {
+	if drift := f.cmd.GetCompare().GetDrift(); drift && pair.Live == nil {
 		diff.Action = created
+		return nil
+	} else if drift && pair.Untouched() {
 		return nil
 	}
 	// One that exists is tried even so, as its CRD or namespace may not really change.

@@ -70,10 +70,17 @@ func (t tree) covers(value any, path objectdiff.Path) bool {
 	return false
 }
 
+func foreign(entry metav1.ManagedFieldsEntry) bool {
+	return !ours(entry) && entry.Subresource != "status"
+}
+
+// Shared reports whether another manager has set more of an object than its status.
+func Shared(live metav1.Object) bool { return slices.ContainsFunc(live.GetManagedFields(), foreign) }
+
 // Setters returns a function that finds the entry of the manager, other than
 // ours, that last set a field of a live object. That is nil if there is none.
 func Setters(live *unstructured.Unstructured) func(objectdiff.Path) *metav1.ManagedFieldsEntry {
-	entries := slices.DeleteFunc(live.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return ours(e) || e.Subresource == "status" })
+	entries := slices.DeleteFunc(live.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return !foreign(e) })
 	trees := make([]tree, len(entries))
 	for i := range entries {
 		trees[i] = union(entries[i:i+1], func(metav1.ManagedFieldsEntry) bool { return true })

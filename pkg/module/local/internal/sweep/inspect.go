@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -19,6 +20,9 @@ import (
 
 // pageSize bounds the metadata that a sweep holds, with its managed fields, to a few MB.
 const pageSize = 250
+
+// patience is how long a sweep waits for a kind whose API is failing.
+const patience = 2 * time.Second
 
 // digest stands for the state of a release's doubtful objects. It is a sum, so
 // their order doesn't matter.
@@ -71,7 +75,7 @@ func inspect(ctx context.Context, c *kube.Client, subjects map[types.NamespacedN
 		}
 		resource, err := discovery.ResolveAny(kind.GroupKind(), kind.Version)
 		if err == nil {
-			err = find(ctx, c, resource, missing, func(meta *live.Meta) {
+			err = find(kube.WithPatience(ctx, patience), c, resource, missing, func(meta *live.Meta) {
 				name := types.NamespacedName{Namespace: meta.Namespace, Name: meta.Name}
 				for _, o := range missing[name] {
 					digests[o.release] += o.state(meta)

@@ -19,6 +19,7 @@ import (
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/journal"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/parallel"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -72,7 +73,7 @@ func (s *Sweeper) Watch(ctx context.Context, namespace string, send func(*module
 	w := &watch{Sweeper: s, namespace: namespace, send: send}
 	if s.Interval > 0 {
 		wait.JitterUntilWithContext(ctx, func(ctx context.Context) {
-			if err := w.sweep(ctx); err != nil && ctx.Err() == nil {
+			if err := parallel.Safely(func() error { return w.sweep(ctx) }); err != nil && ctx.Err() == nil {
 				s.Log.Warn("looking for drift failed", "error", err)
 			}
 		}, s.Interval, jitter, true)
