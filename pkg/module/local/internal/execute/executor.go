@@ -77,7 +77,7 @@ func (x *Executor) attempt(ctx context.Context, cmd *modulev1.Command, events mo
 	}
 	if err != nil {
 		x.interrupted.Store(release, claim.Journal())
-		if err := claim.Close(ctx); err != nil {
+		if err := errors.Join(claim.Close(ctx), r.withdrawRecord(ctx)); err != nil {
 			x.Log.Warn("can't tell whether a stopped command disturbed newer work", "command", cmd.GetId(), "error", err)
 		}
 		return nil, err
@@ -106,8 +106,8 @@ func (r *run) conclude(ctx context.Context) (*modulev1.Result, error) {
 	outcome := records.Outcome{Failure: problem.FromProto(result.GetProblem()), Wrote: result.GetWrote(), HookRuns: result.GetHookRuns()}
 	var committed records.Committed
 	err := r.safely(func() (err error) {
-		if !result.GetOvertaken() {
-			committed, err = records.Store{Kube: r.Kube}.Commit(ctx, r.cmd, outcome)
+		if r.recording = !result.GetOvertaken(); r.recording {
+			committed, err = records.Store{Kube: r.Kube, Claim: r.claim}.Commit(ctx, r.cmd, outcome)
 		}
 		return err
 	})
@@ -122,6 +122,15 @@ func (r *run) conclude(ctx context.Context) (*modulev1.Result, error) {
 		result.Warnings = append(result.Warnings, warning)
 	}
 	return result, nil
+}
+
+// withdrawRecord is for an attempt that has no result. A record is no part of the
+// inventory, so no sync would remove one that was created too late.
+func (r *run) withdrawRecord(ctx context.Context) error {
+	if !r.recording {
+		return nil
+	}
+	return records.Store{Kube: r.Kube, Claim: r.claim}.Withdraw(ctx, r.cmd)
 }
 
 // interruption returns the error to end the attempt with, if what it came to

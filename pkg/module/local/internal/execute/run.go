@@ -31,6 +31,8 @@ type run struct {
 	progress *modulev1.Progress
 	// resumed is set if an earlier attempt may have written.
 	resumed bool
+	// recording is set once the attempt may have written Helm's record.
+	recording bool
 
 	report *report
 	waiter ready.Waiter

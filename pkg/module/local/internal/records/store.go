@@ -18,12 +18,17 @@ import (
 
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/journal"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
 // Store reads and writes the records in one cluster. It retries by itself.
-type Store struct{ Kube *kube.Client }
+type Store struct {
+	Kube *kube.Client
+	// Claim, if set, must still hold for a record to be created or updated.
+	Claim *journal.Claim
+}
 
 // List returns the metadata of a release's records, oldest first.
 func (s Store) List(ctx context.Context, release *flotillav1.ReleaseRef) ([]*modulev1.HelmRecordInfo, error) {
@@ -73,11 +78,20 @@ func (s Store) get(ctx context.Context, release *flotillav1.ReleaseRef, revision
 // put creates a Secret, or updates one that was read, and returns its UID.
 func (s Store) put(ctx context.Context, secret *corev1.Secret) (string, error) {
 	secrets := s.Kube.Secrets(secret.Namespace)
-	written, err := kube.Fetch(ctx, s.Kube, func(ctx context.Context) (*corev1.Secret, error) {
+	var written *corev1.Secret
+	write := func(ctx context.Context) (err error) {
 		if secret.ResourceVersion == "" {
-			return secrets.Create(ctx, secret, metav1.CreateOptions{})
+			written, err = secrets.Create(ctx, secret, metav1.CreateOptions{})
+		} else {
+			written, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})
 		}
-		return secrets.Update(ctx, secret, metav1.UpdateOptions{})
+		return err
+	}
+	err := s.Kube.Retry(ctx, func(ctx context.Context) error {
+		if s.Claim == nil {
+			return write(ctx)
+		}
+		return s.Claim.Write(ctx, nil, write)
 	})
 	if err != nil {
 		return "", kube.Problem(err, "writing Helm's record, Secret %s/%s", secret.Namespace, secret.Name)
