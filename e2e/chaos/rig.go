@@ -22,7 +22,7 @@ import (
 )
 
 // shortLease replaces both daemons' defaults, so that most rounds wait little.
-const shortLease = 3 * time.Second
+const shortLease = 5 * time.Second
 
 // setup is what rounds must have in common to share a rig.
 type setup struct {
@@ -66,9 +66,9 @@ func (r *rig) start(ctx context.Context) error {
 	}
 	options := fleet.Options{Dir: r.dir}
 	if !r.defaults {
-		options.ServerArgs = []string{"--lease-duration", shortLease.String()}
+		options.ServerArgs = []string{"--lease-duration", "2s"}
 		options.AgentArgs = []string{"--leader-elect-lease-duration", shortLease.String(),
-			"--leader-elect-renew-deadline", "2s", "--leader-elect-retry-period", "700ms"}
+			"--leader-elect-renew-deadline", "4s", "--leader-elect-retry-period", "1s"}
 	}
 	var err error
 	if r.fleet, err = fleet.Start(ctx, options); err != nil {
