@@ -11,6 +11,8 @@ import (
 func TestOfflineCluster(t *testing.T) {
 	deferring, undoing, unplanned := newWorld(t), newWorld(t), newWorld(t)
 	waits, dropped := deferring.planApp(), undoing.planApp("--offline=defer")
+	finished := newWorld(t)
+	done := finished.steer(0, "succeeded: ready ready ready", "apply", finished.planApp().ID)
 
 	cluster := shared.Cluster(second)
 	cluster.Agent.Kill()
@@ -28,6 +30,7 @@ func TestOfflineCluster(t *testing.T) {
 
 	undone := undoing.steer(4, "running: ready deferred ready", "apply", dropped.ID)
 	undoing.steer(0, "undone: undone untouched undone", "rollout", "undo", undone.ID)
+	finished.steer(4, "undoing: undone reverting undone", "rollout", "undo", done.ID)
 
 	partial := unplanned.planApp("--offline=defer")
 	unplanned.want(partial, "change local via-nats, unplanned via-grpc")
@@ -37,6 +40,8 @@ func TestOfflineCluster(t *testing.T) {
 	deferring.await(waiting.ID, "succeeded: ready ready ready")
 	deferring.wantValues("default default default")
 	undoing.wantValues("- - -")
+	finished.await(done.ID, "undone: undone undone undone")
+	finished.wantValues("- - -")
 	// Being back does not get it a change that nobody has seen.
 	fleettest.Mentions(t, unplanned.exits(4, "apply", partial.ID).Stdout, "succeeded", "unplanned, and not changed: via-grpc")
 	unplanned.wantValues("default - default")

@@ -26,7 +26,7 @@ func TestPlanGroupsClustersByTheirLiveDiff(t *testing.T) {
 	for _, format := range []string{"table", "markdown"} {
 		text := w.exits(2, "plan", "show", p.ID, "-o", format, "--detailed-exitcode").Stdout
 		fleettest.Mentions(t, text, "3 clusters, 2 distinct diffs", "data.value: old → new", "data.value: edited → new  (set by by-hand",
-			"- ConfigMap "+w.namespace+"/app-extra", "data.password: (hidden)", "post-upgrade hook Pod hook", "flotilla apply "+p.ID)
+			"- ConfigMap "+w.namespace+"/app-extra", "data.password: (hidden)", "Hooks at post-upgrade: Pod hook", "flotilla apply "+p.ID)
 		wantNone(t, text, "\x1b", "first-password", "second-password")
 	}
 	wantNone(t, w.OK("plan", "show", p.ID, "--cluster", "local"), "edited")

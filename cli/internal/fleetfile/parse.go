@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 
@@ -83,7 +84,7 @@ func document(r io.Reader) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return new(expander).expand(root, 0)
 		case err != nil:
-			return nil, err
+			return nil, withInvisible(err, data)
 		case next.Content[0].ShortTag() == nullTag:
 		case root != nil:
 			return nil, faultAt(next.Line, "a second YAML document begins: put all releases in one list")
@@ -91,6 +92,15 @@ func document(r io.Reader) (*yaml.Node, error) {
 			root = next.Content[0]
 		}
 	}
+}
+
+// withInvisible adds to a syntax error a likely cause that the user can't see.
+func withInvisible(err error, data []byte) error {
+	found := regexp.MustCompile(`(?m)^ *\t|(^ *|[:-])\x{a0}`).FindIndex(data)
+	if found == nil {
+		return err
+	}
+	return fmt.Errorf("%w (line %d has a tab or a no-break space where YAML needs a space)", err, 1+bytes.Count(data[:found[0]], []byte("\n")))
 }
 
 // expander counts what aliases have come to.

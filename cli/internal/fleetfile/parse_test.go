@@ -75,7 +75,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"# nothing\n":                "the file is empty",
 		"a: \xe9":                    "save it as UTF-8",
-		web + "\tname: db":           "line 4",
+		web + "\tname: db":           "line 5 has a tab",
 		web + "  chart: ./other":     `line 5: the key "chart" is already on line 3`,
 		web + "---\n" + web:          "line 5: a second YAML document",
 		web + "  version: {{ tag }}": "line 5: a key must be text",
