@@ -3,7 +3,6 @@ package cases_test
 import (
 	"encoding/binary"
 	"path/filepath"
-	"strings"
 	"testing"
 	"unicode/utf16"
 
@@ -58,14 +57,9 @@ func TestANullRemovesADefault(t *testing.T) {
 		"values.yaml": defaults, "templates/a.yaml": template("parent"), "mine.yaml": "sub: {probe: {http: null}}\n",
 		"charts/sub/Chart.yaml": "apiVersion: v2\nname: sub\nversion: 0.1.0\n", "charts/sub/values.yaml": defaults, "charts/sub/templates/a.yaml": template("sub"),
 	})
-	for _, flags := range [][]string{{"--set", "probe.http=null", "-f", filepath.Join(chart, "mine.yaml")}, nil, {"--reset-then-reuse-values"}} {
+	for _, flags := range [][]string{{"--set", "probe.http=null", "-f", filepath.Join(chart, "mine.yaml")}, nil, {"--reset-then-reuse-values"}, {"--reuse-values"}} {
 		r.deploy(chart, flags...)
 		r.want(configMap("parent", "x"), ".data.value", `{"period":5}`)
 		r.want(configMap("sub", "x"), ".data.value", `{"period":5}`)
 	}
-
-	// Helm's --reuse-values lets the null through to templates, and output is Helm's.
-	helms := r.Helm.OK("upgrade", "app", chart, "--reuse-values", "--dry-run=server")
-	r.deploy(chart, "--reuse-values")
-	fleettest.Mentions(t, helms, strings.TrimSpace(r.Flotilla.OK("get", "manifest", "app")))
 }

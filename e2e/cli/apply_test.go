@@ -96,8 +96,8 @@ func TestValidationSwitches(t *testing.T) {
 	fleettest.Mentions(t, s.Flotilla.Fails(args...), "colour")
 	s.Flotilla.OK(append(args, "--disable-openapi-validation")...)
 	s.wantValue("7")
-	s.Flotilla.OK(s.deploy("--server-side=false")...)
-	s.wantValue("default")
+	s.Flotilla.OK(s.deploy("--server-side=false", "--set", "value=next")...)
+	s.wantValue("next")
 }
 
 func TestCRDSwitches(t *testing.T) {
