@@ -1,7 +1,11 @@
 package transport_test
 
 import (
+	"context"
+	"errors"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleet"
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
@@ -44,6 +48,34 @@ func TestRestartedAgentTakesItsLeaseBack(t *testing.T) {
 		fleettest.Check(t, agent.Start(t.Context()))
 		s.awaitState("online")
 	})
+}
+
+func TestAgentOutlivesItsNamespace(t *testing.T) {
+	t.Parallel()
+	s, kube := newSite(t, fleet.GRPC), shared.Cluster(fleet.Local).Client
+	agent := s.join(shortLease()...)
+	s.awaitReady(agent)
+
+	// The test plays the namespace controller.
+	ctx, namespaces := t.Context(), kube.CoreV1().Namespaces()
+	fleettest.Check(t, namespaces.Delete(ctx, s.name, metav1.DeleteOptions{}))
+	fleettest.Check(t, agent.Await(ctx, func(ctx context.Context) error {
+		if !s.reads(agent, "connected 0") {
+			return errors.Join(errors.New("the agent still leads"),
+				kube.CoreV1().Secrets(s.name).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}),
+				kube.CoordinationV1().Leases(s.name).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+		}
+		return nil
+	}))
+	namespace, err := namespaces.Get(ctx, s.name, metav1.GetOptions{})
+	fleettest.Check(t, err)
+	namespace.Spec.Finalizers = nil
+	_, err = namespaces.Finalize(ctx, namespace, metav1.UpdateOptions{})
+	fleettest.Check(t, err)
+
+	s.await(agent, "connected 1")
+	s.stop(agent)
+	s.await(s.launch(), "connected 1")
 }
 
 func TestStandbyReplacesAFrozenLeader(t *testing.T) {

@@ -140,6 +140,12 @@ func (d *daemon) work(ctx context.Context) error {
 	}
 	d.client.Store(client)
 	d.election.Name = identity.Name(id.Token.GetCluster())
+	d.election.Restore = func(ctx context.Context) error {
+		if !d.joined.Load() {
+			return nil
+		}
+		return identities.Restore(ctx, id)
+	}
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return client.Renew(ctx) })

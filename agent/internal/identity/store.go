@@ -70,7 +70,7 @@ func (s Store) withKey(ctx context.Context, token *agentv1.JoinToken) (*corev1.S
 	secrets, name := s.Client.Secrets(s.Namespace), Name(token.GetCluster())
 	secret, err := secrets.Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		secret, err = s.create(ctx, name)
+		secret, err = s.create(ctx, name, nil)
 	}
 	if err != nil || secret.Data[keyEntry(token)] != nil {
 		return secret, err
@@ -89,34 +89,52 @@ func (s Store) withKey(ctx context.Context, token *agentv1.JoinToken) (*corev1.S
 }
 
 // create touches the namespace only if it is missing, so an agent needs no right to that otherwise.
-func (s Store) create(ctx context.Context, name string) (*corev1.Secret, error) {
-	empty := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, Type: secretType}
-	secret, err := s.Client.Secrets(s.Namespace).Create(ctx, empty, metav1.CreateOptions{})
+func (s Store) create(ctx context.Context, name string, data map[string][]byte) (*corev1.Secret, error) {
+	fresh := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, Type: secretType, Data: data}
+	secret, err := s.Client.Secrets(s.Namespace).Create(ctx, fresh, metav1.CreateOptions{})
 	if !apierrors.IsNotFound(err) {
 		return secret, err
 	}
 	if _, err := s.Client.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}, metav1.CreateOptions{}); err != nil {
 		return nil, err
 	}
-	return s.Client.Secrets(s.Namespace).Create(ctx, empty, metav1.CreateOptions{})
+	return s.Client.Secrets(s.Namespace).Create(ctx, fresh, metav1.CreateOptions{})
+}
+
+// entries returns what the Secret holds once an identity has joined.
+func entries(id *Identity) (map[string][]byte, error) {
+	text, err := jointoken.Format(id.Token)
+	if err != nil {
+		return nil, err
+	}
+	key, err := x509.MarshalECPrivateKey(id.Key)
+	return map[string][]byte{joinedEntry: []byte(text), keyEntry(id.Token): key}, err
+}
+
+// Restore stores again an identity that has joined, if its Secret has been deleted.
+func (s Store) Restore(ctx context.Context, id *Identity) error {
+	data, err := entries(id)
+	if err == nil {
+		_, err = s.create(ctx, Name(id.Token.GetCluster()), data)
+	}
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
 }
 
 // Confirm records that the server has accepted an identity, and drops the others.
 func (s Store) Confirm(ctx context.Context, id *Identity) error {
-	text, err := jointoken.Format(id.Token)
-	if err != nil {
-		return err
-	}
-	key, err := x509.MarshalECPrivateKey(id.Key)
+	data, err := entries(id)
 	if err != nil {
 		return err
 	}
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		secret, err := s.Client.Secrets(s.Namespace).Get(ctx, Name(id.Token.GetCluster()), metav1.GetOptions{})
-		if err != nil || string(secret.Data[joinedEntry]) == text {
+		if err != nil || bytes.Equal(secret.Data[joinedEntry], data[joinedEntry]) {
 			return err
 		}
-		secret.Data = map[string][]byte{joinedEntry: []byte(text), keyEntry(id.Token): key}
+		secret.Data = data
 		_, err = s.Client.Secrets(s.Namespace).Update(ctx, secret, metav1.UpdateOptions{})
 		return err
 	})

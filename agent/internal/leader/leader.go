@@ -42,6 +42,9 @@ type Election struct {
 	Holder string
 	Timing Timing
 	Log    hclog.Logger
+	// Restore is called before a missing Lease is created, as its namespace may
+	// have been deleted, with all else that the agent keeps there.
+	Restore func(context.Context) error
 
 	standby atomic.Bool
 }

@@ -31,6 +31,9 @@ func (l *watchedLock) Get(ctx context.Context) (*resourcelock.LeaderElectionReco
 }
 
 func (l *watchedLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	if err := l.election.Restore(ctx); err != nil {
+		return err
+	}
 	return l.write(ctx, l.LeaseLock.Create, record)
 }
 
