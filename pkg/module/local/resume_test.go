@@ -114,3 +114,17 @@ func TestARevisionIsAsItsRecordSays(t *testing.T) {
 	r.Want("Helm's records", r.Records(), "[1 deployed 2 deployed]")
 	r.Mentions(fmt.Sprint(result.GetWarnings()), "older records", "permission denied")
 }
+
+func TestAnAbandonedCommandClaimsNobodysObject(t *testing.T) {
+	r := newRelease(t)
+	theirs, ours := r.Unclaimed(mt.ConfigMap("theirs", "precious")), r.Object(mt.ConfigMap("ours", "1"))
+	r.Put(theirs)
+	r.Put(ours)
+	r.Inventory = &modulev1.Inventory{}
+	for _, o := range []*modulev1.Object{theirs, ours} {
+		r.Inventory.Items = append(r.Inventory.Items, &modulev1.Item{Ref: o.GetRef(), Version: "v1", Tentative: true})
+	}
+	r.Fails(r.Upgrade(r.Object(mt.ConfigMap("theirs", "1"))), problem.Ownership)
+	r.Want("the actions", mt.Actions(r.OK(r.Upgrade())), "deleted ours, kept theirs")
+	r.WantField(theirs, ".data.value", "precious")
+}

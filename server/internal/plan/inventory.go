@@ -31,7 +31,7 @@ func Union(inventories ...*modulev1.Inventory) *modulev1.Inventory {
 func Unknown(inventory *modulev1.Inventory) *modulev1.Inventory {
 	unknown := &modulev1.Inventory{}
 	for _, item := range inventory.GetItems() {
-		unknown.Items = append(unknown.Items, &modulev1.Item{Ref: item.GetRef(), Version: item.GetVersion()})
+		unknown.Items = append(unknown.Items, &modulev1.Item{Ref: item.GetRef(), Version: item.GetVersion(), Tentative: item.GetTentative()})
 	}
 	return unknown
 }
@@ -75,11 +75,11 @@ func (p *planner) account(objects []*modulev1.Object, hooks []hook) (unwanted []
 	}
 
 	before := &modulev1.Inventory{}
-	applied := map[manifest.ID]string{}
+	applied := map[manifest.ID]*modulev1.Item{}
 	for _, item := range p.out.Before.GetItems() {
 		switch id := manifest.IDOf(item.GetRef()); {
 		case wanted[id]:
-			applied[id] = item.GetDigest()
+			applied[id] = item
 		case exempt[id]:
 			continue
 		case containers[id]:
@@ -93,8 +93,9 @@ func (p *planner) account(objects []*modulev1.Object, hooks []hook) (unwanted []
 
 	changing := &modulev1.Inventory{}
 	for _, o := range objects {
-		if id := manifest.IDOf(o.GetRef()); id.Name != "" && applied[id] != o.GetContent().GetDigest() {
-			changing.Items = append(changing.Items, &modulev1.Item{Ref: o.GetRef(), Version: o.GetVersion()})
+		if id := manifest.IDOf(o.GetRef()); id.Name != "" && applied[id].GetDigest() != o.GetContent().GetDigest() {
+			tentative := applied[id] == nil || applied[id].GetTentative()
+			changing.Items = append(changing.Items, &modulev1.Item{Ref: o.GetRef(), Version: o.GetVersion(), Tentative: tentative})
 		}
 	}
 	p.out.Before, p.out.Grown = before, Union(before, changing)

@@ -205,6 +205,11 @@ func TestTheInventoryGrowsBeforeAnyWrite(t *testing.T) {
 	for _, item := range second.Grown.GetItems() {
 		got = append(got, fmt.Sprint(item.GetRef().GetName(), " known=", item.GetDigest() != ""))
 	}
+	for _, item := range plan.Unknown(second.Grown).GetItems() {
+		if name := item.GetRef().GetName(); item.GetTentative() != (name == "new") {
+			t.Errorf("%s: tentative is %t", name, item.GetTentative())
+		}
+	}
 	if want := []string{"same known=true", "changed known=false", "dropped known=true", "new known=false"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -204,7 +204,10 @@ type Item struct {
 	// The digest of the Object last applied. Empty means unknown.
 	Digest string `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`
 	// The executor's note of the live object after that, by which it tells drift.
-	Observed      string `protobuf:"bytes,4,opt,name=observed,proto3" json:"observed,omitempty"`
+	Observed string `protobuf:"bytes,4,opt,name=observed,proto3" json:"observed,omitempty"`
+	// Set if a command only meant to write the object, and may never have checked
+	// whose it is. It is then the release's only if its annotations say so.
+	Tentative     bool `protobuf:"varint,5,opt,name=tentative,proto3" json:"tentative,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -265,6 +268,13 @@ func (x *Item) GetObserved() string {
 		return x.Observed
 	}
 	return ""
+}
+
+func (x *Item) GetTentative() bool {
+	if x != nil {
+		return x.Tentative
+	}
+	return false
 }
 
 // Plan is the steps of a command, which run in order until one fails.
@@ -1023,12 +1033,13 @@ const file_flotilla_module_v1_plan_proto_rawDesc = "" +
 	"\x06source\x18\x03 \x01(\tR\x06source\x125\n" +
 	"\acontent\x18\x04 \x01(\v2\x1b.flotilla.module.v1.ContentR\acontent\";\n" +
 	"\tInventory\x12.\n" +
-	"\x05items\x18\x01 \x03(\v2\x18.flotilla.module.v1.ItemR\x05items\"~\n" +
+	"\x05items\x18\x01 \x03(\v2\x18.flotilla.module.v1.ItemR\x05items\"\x9c\x01\n" +
 	"\x04Item\x12(\n" +
 	"\x03ref\x18\x01 \x01(\v2\x16.flotilla.v1.ObjectRefR\x03ref\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\x12\x1a\n" +
-	"\bobserved\x18\x04 \x01(\tR\bobserved\"6\n" +
+	"\bobserved\x18\x04 \x01(\tR\bobserved\x12\x1c\n" +
+	"\ttentative\x18\x05 \x01(\bR\ttentative\"6\n" +
 	"\x04Plan\x12.\n" +
 	"\x05steps\x18\x01 \x03(\v2\x18.flotilla.module.v1.StepR\x05steps\"\xe3\x03\n" +
 	"\x04Step\x12\x12\n" +

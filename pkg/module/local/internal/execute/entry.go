@@ -132,7 +132,7 @@ func (r *run) admit(e *entry, meta *live.Meta) error {
 	// An object that appeared since the check was made by the command's own
 	// hooks, or by a controller for one of its objects, as a namespace's default
 	// service account is. What was a hook in one revision may not be in the next.
-	if e.last != nil || e.new || hooks.MadeFor(meta, r.cmd.GetRelease()) {
+	if e.last != nil && !e.last.GetTentative() || e.new || hooks.MadeFor(meta, r.cmd.GetRelease()) {
 		return nil
 	}
 	return problem.New(problem.Ownership, "%s exists and belongs to no release: delete or rename it, or pass --take-ownership", e.id)
