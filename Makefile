@@ -66,7 +66,7 @@ differential: build $(WORKLOAD_TOOLS) $(HELM) ## Compare Flotilla with Helm on a
 	DIFFERENTIAL_CHARTS="$(abspath $(CHARTS))" DIFFERENTIAL_VIA=$(VIA) $(TESTBED) \
 		go test -vet=off -count=1 -timeout 0 -v -run TestCharts $(TESTFLAGS) ./e2e/differential
 
-demo: build $(WORKLOAD_TOOLS) ## Release a chart to three local control planes (KEEP=1 leaves them up)
+demo: build $(WORKLOAD_TOOLS) ## Release, plan, canary and undo on three local control planes (KEEP=1 leaves them up)
 	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/demo
 	@$(TESTBED) bin/dev/demo $(if $(filter-out 0,$(KEEP)),keep,run)
 

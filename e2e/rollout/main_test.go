@@ -176,9 +176,9 @@ func (w *world) want(got fmt.Stringer, want string) {
 }
 
 // detach applies a plan and returns the rollout's ID.
-func (w *world) detach(p plan, args ...string) string {
+func (w *world) detach(p plan) string {
 	w.t.Helper()
-	return strings.TrimSpace(w.OK(append([]string{"apply", p.ID, "--detach"}, args...)...))
+	return strings.TrimSpace(w.OK("apply", p.ID, "--detach"))
 }
 
 func (w *world) await(id, want string) {
