@@ -25,8 +25,8 @@ func TestOnlyWhatDriftedIsPutBack(t *testing.T) {
 			return all
 		}
 		before := versions()
-		s.edit("a", "tuned", "hand")
-		s.edit("a", "value", "hand")
+		s.editA("tuned", "hand")
+		s.editA("value", "hand")
 		s.remove("b")
 		s.awaitValue("a", "chart")
 		s.awaitValue("b", "chart")
@@ -46,7 +46,7 @@ func TestCorrectionsBackOffInAFight(t *testing.T) {
 		s.Flotilla.OK("install", "app", chart(s.T), "--drift", "correct")
 		// However slow the machine, some pause is at last longer than a round of the fight.
 		fleettest.Eventually(s.T, func() error {
-			s.edit("a", "value", "hand")
+			s.editA("value", "hand")
 			if reports := fleettest.JSON[[]report](s.Flotilla, "drift"); len(reports) == 0 || reports[0].Corrections == 0 {
 				return fmt.Errorf("no correction is held back: %+v", reports)
 			}
@@ -93,7 +93,7 @@ func TestASuspendedReleaseIsLeftAsItIs(t *testing.T) {
 		dir := chart(s.T)
 		s.Flotilla.OK("install", "app", dir, "--drift", "correct")
 		fleettest.Mentions(s.T, s.Flotilla.OK("suspend", "app", "--reason", "an incident"), "suspended by ")
-		s.edit("a", "value", "hand")
+		s.editA("value", "hand")
 		s.awaitKnown(editedA)
 		for _, change := range [][]string{{"upgrade", "app", dir}, {"rollback", "app", "1"}, {"uninstall", "app"}, {"eject", "app"}} {
 			fleettest.Mentions(s.T, s.Flotilla.Fails(change...), "was suspended by", "an incident", "flotilla resume app")

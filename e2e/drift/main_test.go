@@ -26,8 +26,8 @@ func TestMain(m *testing.M) {
 // chart has the ConfigMaps "a" and "b", which hold .Values.value, and more templates.
 func chart(t *testing.T, more ...string) string {
 	const value = "{{ .Values.value | quote }}\n  tuned: chart"
-	templates := append(more, fleettest.ConfigMap("a", value), fleettest.ConfigMap("b", value))
-	return fleettest.Chart(t, fleettest.Files{"values.yaml": "value: chart\n", "templates/all.yaml": strings.Join(templates, "\n---\n")})
+	more = append(more, fleettest.ConfigMap("a", value), fleettest.ConfigMap("b", value))
+	return fleettest.Chart(t, fleettest.Files{"values.yaml": "value: chart\n", "templates/all.yaml": strings.Join(more, "\n---\n")})
 }
 
 // scene is a test of the release "app".
@@ -51,9 +51,9 @@ func (s scene) patch(path, patch string) {
 		Param("fieldManager", "kubectl-edit").Body([]byte(patch)).Do(s.Context()).Error())
 }
 
-func (s scene) edit(name, key, value string) {
+func (s scene) editA(key, value string) {
 	s.Helper()
-	s.patch("/api/v1/namespaces/NS/configmaps/"+name, fmt.Sprintf(`{"data": {%q: %q}}`, key, value))
+	s.patch("/api/v1/namespaces/NS/configmaps/a", fmt.Sprintf(`{"data": {%q: %q}}`, key, value))
 }
 
 func (s scene) remove(name string) {

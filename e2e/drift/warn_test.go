@@ -21,7 +21,7 @@ func TestEditsAndDeletionsAreNoticedAndLeftAlone(t *testing.T) {
 		s.Flotilla.OK("install", "app", dir)
 		s.want("a new release", s.Flotilla.OK("drift", "app", "--detailed-exitcode"), "No drift.\n")
 
-		s.edit("a", "value", "hand")
+		s.editA("value", "hand")
 		s.remove("b")
 		s.patch("/api/v1/namespaces/NS/secrets/key", `{"stringData": {"password": "hunter2"}}`)
 		s.awaitKnown(`key data.password "(hidden)">"(hidden)" by kubectl-edit; ` + editedA + "; b missing")
@@ -31,7 +31,7 @@ func TestEditsAndDeletionsAreNoticedAndLeftAlone(t *testing.T) {
 		s.want("the exit status", s.status("drift", "app", "--detailed-exitcode"), "2")
 		s.want("the server's operations", s.syncs()+s.ConfigMap("a")["value"], "hand")
 
-		s.edit("a", "value", "chart")
+		s.editA("value", "chart")
 		s.awaitKnown(`key data.password "(hidden)">"(hidden)" by kubectl-edit; b missing`)
 		s.Flotilla.OK("upgrade", "app", dir)
 		s.want("the drift after an upgrade", s.drift()+s.drift("app"), "")
@@ -71,7 +71,7 @@ func TestControllersWorkIsNotDrift(t *testing.T) {
 		fleettest.Check(s.T, s.Client.BatchV1().Jobs(s.Namespace).Delete(s.Context(), "once", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
 		s.want("the drift", s.drift("app"), "")
 
-		s.edit("a", "value", "hand")
+		s.editA("value", "hand")
 		s.awaitKnown(editedA)
 	}, fleet.GRPC)
 }
@@ -81,13 +81,13 @@ func TestThePolicyLastsUntilItIsChanged(t *testing.T) {
 		dir := chart(s.T)
 		mode := func() string { return fleettest.JSON[[]report](s.Flotilla, "drift", "app")[0].Mode }
 		s.Flotilla.OK("install", "app", dir, "--drift", "off", "--drift-ignore", "ConfigMap/b")
-		s.edit("a", "value", "hand")
+		s.editA("value", "hand")
 		s.remove("b")
 		s.want("the drift, when asked for", s.drift("app"), editedA)
 		s.want("the known drift", s.drift(), "")
 
 		s.Flotilla.OK("upgrade", "app", dir, "--drift", "warn")
-		s.edit("a", "value", "hand")
+		s.editA("value", "hand")
 		s.remove("b")
 		s.want("the drift", mode()+" "+s.drift("app"), "warn "+editedA)
 
@@ -103,7 +103,7 @@ func TestAnAdoptedReleaseIsWatched(t *testing.T) {
 		s.Helm.OK("install", "app", chart(s.T, secret, managedElsewhere))
 		s.Flotilla.OK("adopt", "app")
 		s.want("the drift", s.drift("app"), "")
-		s.edit("a", "value", "hand")
+		s.editA("value", "hand")
 		s.awaitKnown(editedA)
 	}, fleet.NATS)
 }
@@ -113,7 +113,7 @@ func TestDriftSpansTheFleetAndOutlastsAnAgent(t *testing.T) {
 	everywhere := fleettest.NewTool(t, shared.CLI.With("-n", s.Namespace))
 	s.Flotilla.OK("install", "app", dir)
 	everywhere.OK("install", "app", dir, "--cluster", "local", "--create-namespace")
-	s.edit("a", "value", "hand")
+	s.editA("value", "hand")
 	s.awaitKnown(editedA)
 	if reports := fleettest.JSON[[]report](everywhere, "drift", "app"); len(reports) != 2 || len(reports[0].Objects) != 0 || len(reports[1].Objects) != 1 {
 		t.Fatalf("the fleet's reports: %+v", reports)

@@ -165,7 +165,7 @@ func (s *Service) compare(ctx context.Context, situation *survey.Situation, late
 // outcome returns what is known of a revision, brought up to date.
 func (f *finding) outcome(known *storev1.Drift, mark *modulev1.Mark) *storev1.Drift {
 	now, since := timestamppb.Now(), known.GetSummary().GetSince()
-	known.Objects, known.Summary, known.UncheckedBecause = abridge(f.diffs), nil, cut(problem.ToProto(f.fault).GetMessage(), longestText)
+	known.Objects, known.Summary, known.UncheckedBecause = abridge(f.diffs), nil, cut(problem.ToProto(f.fault).GetMessage())
 	if len(f.diffs) > 0 {
 		known.Summary = &flotillav1.DriftSummary{Objects: int32(len(f.diffs)), Since: cmp.Or(since, now), Checked: now}
 	}

@@ -80,10 +80,10 @@ func (s *Service) List(ctx context.Context, req *flotillav1.ListDriftRequest) (*
 func abridge(diffs []*flotillav1.ObjectDiff) (kept []*flotillav1.ObjectDiff) {
 	size := 0
 	for _, diff := range diffs {
-		short := &flotillav1.ObjectDiff{Ref: diff.GetRef(), Action: diff.GetAction(), Detail: cut(diff.GetDetail(), longestText)}
+		short := &flotillav1.ObjectDiff{Ref: diff.GetRef(), Action: diff.GetAction(), Detail: cut(diff.GetDetail())}
 		for _, field := range diff.GetFields()[:min(len(diff.GetFields()), mostFields)] {
 			field = proto.CloneOf(field)
-			field.Path, field.Before, field.After = cut(field.GetPath(), longestText), cutValue(field.Before), cutValue(field.After)
+			field.Path, field.Before, field.After = cut(field.GetPath()), cutValue(field.Before), cutValue(field.After)
 			short.Fields = append(short.Fields, field)
 		}
 		if size += proto.Size(short); size > largestReport {
@@ -94,11 +94,11 @@ func abridge(diffs []*flotillav1.ObjectDiff) (kept []*flotillav1.ObjectDiff) {
 	return kept
 }
 
-func cut(text string, size int) string {
-	if len(text) <= size {
+func cut(text string) string {
+	if len(text) <= longestText {
 		return text
 	}
-	return strings.ToValidUTF8(text[:size], "") + "…"
+	return strings.ToValidUTF8(text[:longestText], "") + "…"
 }
 
 // cutValue turns long JSON into a string that has its start.
@@ -109,6 +109,6 @@ func cutValue(value *string) *string {
 	text := *value
 	// Anything but a string stays as it is encoded.
 	_ = json.Unmarshal([]byte(*value), &text)
-	encoded, _ := json.Marshal(cut(text, longestText))
+	encoded, _ := json.Marshal(cut(text))
 	return new(string(encoded))
 }
