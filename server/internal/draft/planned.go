@@ -82,7 +82,11 @@ func (d *Draft) checkBaseline() error {
 		latest.GetStatus() == release.Deployed && proto.Equal(release.BaselineOf(copied.GetSummary()), planned) {
 		return nil
 	}
-	return problem.New(problem.Stale, "%s has changed since the plan: it was %s, and is %s", release.Name(d.req.Release), describe(planned, nil), describe(now, planned))
+	since := "the plan"
+	if d.req.Planned.GetRendering() == nil {
+		since = "the rollout"
+	}
+	return problem.New(problem.Stale, "%s has changed since %s: it was %s, and is %s", release.Name(d.req.Release), since, describe(planned, nil), describe(now, planned))
 }
 
 // describe words a baseline so that it differs from the other.
