@@ -80,7 +80,7 @@ type retrier struct {
 	refused time.Time
 	// mixed is set once a failure was not a 503.
 	mixed bool
-	delay   time.Duration
+	delay time.Duration
 }
 
 // pause waits before the next attempt, or returns the error to give up with.
