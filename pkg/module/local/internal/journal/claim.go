@@ -112,6 +112,14 @@ func (c *Claim) Journal() *modulev1.Journal {
 	return c.own
 }
 
+// Latest returns the journal as last read, which is another's once the claim is
+// lost. It must not be changed.
+func (c *Claim) Latest() *modulev1.Journal {
+	c.turn.Lock()
+	defer c.turn.Unlock()
+	return c.entry.Journal
+}
+
 // Save stores the command's progress. It is not cut short by the end of ctx.
 func (c *Claim) Save(ctx context.Context, progress *modulev1.Progress) error {
 	ctx, cancel := linger(ctx)

@@ -25,7 +25,7 @@ func (s Store) Withdraw(ctx context.Context, cmd *modulev1.Command) error {
 		return err
 	}
 	// Only a command that wrote and has ended says which revision the release is at.
-	if now := s.Claim.Journal(); !now.GetResult().GetWrote() || now.GetRevision() >= number {
+	if now := s.Claim.Latest(); !now.GetResult().GetWrote() || now.GetRevision() >= number {
 		return nil
 	}
 	infos, err := s.List(ctx, cmd.GetRelease())
