@@ -85,9 +85,17 @@ releases:
 	}
 
 	fleettest.Mentions(t, w.Fails("plan", "-f", w.file(strings.Replace(text, ", optional: true", "", 1))), "can't be applied", "ConfigMap "+w.namespace+"/own")
+	w.edit(third, `{"data": {"value": "edited"}}`)
+	for _, args := range [][]string{{"drift", "app"}, {"diff", "app", "--cluster", "local"}} {
+		shown := w.exits(0, append(args, "--cluster", third.ClusterName())...).Stdout
+		wantNone(t, shown, "open-sesame")
+		fleettest.Mentions(t, shown, "(hidden)")
+	}
+	w.edit(third, `{"data": {"value": "open-sesame"}}`)
 	bare, _, _ := strings.Cut(text, "    values:")
 	emptied := w.plan("-f", w.file(bare))
 	wantNone(t, w.exits(0, "plan", "show", emptied.ID, "--cluster", "local").Stdout, "(hidden)")
+	wantNone(t, w.exits(0, "plan", "show", emptied.ID, "--full").Stdout, "open-sesame")
 	w.OK("apply", emptied.ID)
 	w.wantValues("default default default")
 }

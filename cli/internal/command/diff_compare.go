@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/flotilla-sh/flotilla/cli/internal/view"
+	"github.com/flotilla-sh/flotilla/internal/conceal"
 	"github.com/flotilla-sh/flotilla/internal/objectdiff"
 	"github.com/flotilla-sh/flotilla/pkg/values"
 )
@@ -22,6 +23,11 @@ func compareRevisions(from, to view.Stored) (c view.Comparison, err error) {
 	if c.Hooks, err = objectdiff.Manifests(hooks(from), hooks(to), namespace); err != nil {
 		return c, err
 	}
+	secrets, err := conceal.Of(from.GetContent(), to.GetContent())
+	if err != nil {
+		return c, err
+	}
+	secrets.Hide(slices.Concat(c.Objects, c.Hooks))
 	before, err := values.Decode(from.GetContent().GetValues())
 	if err != nil {
 		return c, err

@@ -10,6 +10,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/flotilla-sh/flotilla/internal/chart"
+	"github.com/flotilla-sh/flotilla/internal/conceal"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
@@ -63,6 +64,8 @@ type Draft struct {
 	content, chartFiles, archive string
 	// rendered is what the content was rendered from, if it was just now.
 	rendered chart.Input
+	// formerSecrets is what the latest revision read from Secrets, when planning.
+	formerSecrets conceal.Secrets
 	// promised is what earlier work will have made, when planning or checking ahead of it.
 	promised Promise
 	files    *flotillav1.RenderedFiles

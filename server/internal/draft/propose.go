@@ -28,8 +28,9 @@ type Proposal struct {
 func (p *Proposal) Promise() (Promise, error) { return promiseOf(p.command) }
 
 // Propose drafts an upgrade, compares it with the live objects, and stores what
-// it takes to carry out exactly that later. It uses up the situation.
-func (d *Drafter) Propose(ctx context.Context, situation *survey.Situation, req Request, promised Promise) (*Proposal, error) {
+// it takes to carry out exactly that later. It uses up the situation. secretValues
+// points to those of the request's values that were read from Secrets.
+func (d *Drafter) Propose(ctx context.Context, situation *survey.Situation, req Request, promised Promise, secretValues []string) (*Proposal, error) {
 	latest := release.Latest(situation.History)
 	baseline := release.BaselineOf(latest.GetSummary())
 	p := &Proposal{
@@ -45,6 +46,8 @@ func (d *Drafter) Propose(ctx context.Context, situation *survey.Situation, req 
 	if err != nil {
 		return nil, err
 	}
+	secretValues = slices.Concat(secretValues, draft.Content.GetSecretValues())
+	draft.Content.SecretValues = slices.Compact(slices.Sorted(slices.Values(secretValues)))
 	if p.command, _, err = draft.command(ctx); err != nil {
 		return nil, err
 	}
@@ -60,6 +63,7 @@ func (d *Drafter) Propose(ctx context.Context, situation *survey.Situation, req 
 	if err != nil {
 		return nil, err
 	}
+	draft.formerSecrets.Hide(result.GetDiffs())
 	draft.Warnings = append(draft.Warnings, result.GetWarnings()...)
 	if len(result.GetDiffs()) == 0 && len(p.Group.GetAlsoChanges()) == 0 && draft.Verb == flotillav1.Verb_VERB_UPGRADE {
 		p.Group = unchanged(draft)

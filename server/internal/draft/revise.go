@@ -55,19 +55,27 @@ func (d *Draft) upgrade(ctx context.Context) error {
 		return problem.New(problem.ReleaseNotFound, "%s has no deployed releases: %s; install it, or add --install", release.Name(d.req.Release), what)
 	}
 	in := chart.Input{IsUpgrade: true, ValuesMode: options.GetValuesMode()}
+	var secretValues []string
 	if in.ValuesMode != flotillav1.ValuesMode_VALUES_MODE_RESET && d.req.Planned == nil {
 		current, err := d.ledger.Content(ctx, cmp.Or(release.Latest(d.history(), release.Deployed), latest))
 		if err != nil {
 			return err
 		}
-		in.PreviousValues = current.GetValues()
+		in.PreviousValues, secretValues = current.GetValues(), current.GetSecretValues()
 		if in.ValuesMode == flotillav1.ValuesMode_VALUES_MODE_REUSE {
 			in.PreviousChartValues = current.GetChartValues()
 		}
 	}
 	d.addRevision("Upgrade complete", latest.GetSummary().GetLabels())
 	in.Revision = d.Revision.GetNumber()
-	return d.render(ctx, in)
+	if err := d.render(ctx, in); err != nil {
+		return err
+	}
+	// Values that are carried over stay secret.
+	if len(secretValues) > 0 && d.Content != nil {
+		d.Content.SecretValues = secretValues
+	}
+	return nil
 }
 
 func (d *Draft) rollback(ctx context.Context) (err error) {

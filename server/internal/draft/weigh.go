@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/flotilla-sh/flotilla/internal/conceal"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
@@ -24,6 +25,9 @@ func (d *Draft) weigh(ctx context.Context, latest *storev1.Revision, group *flot
 	old := latest.GetSummary()
 	content, err := d.ledger.Content(ctx, latest)
 	if err != nil {
+		return false, err
+	}
+	if d.formerSecrets, err = conceal.Of(content); err != nil {
 		return false, err
 	}
 	sameValues := sameJSON(content.GetValues(), d.Content.GetValues())

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/flotilla-sh/flotilla/internal/conceal"
 	"github.com/flotilla-sh/flotilla/internal/helmrecord"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
@@ -143,6 +144,10 @@ func (s *Service) compare(ctx context.Context, situation *survey.Situation, late
 	if err != nil {
 		return nil, err
 	}
+	secrets, err := conceal.Of(content)
+	if err != nil {
+		return nil, err
+	}
 	f := &finding{}
 	in := plan.Input{Release: situation.Ref, Content: content, Capabilities: situation.Inspection.GetCapabilities()}
 	if f.deployed, f.fault = plan.Expect(in, latest.GetSummary().GetDrift()); f.fault != nil {
@@ -155,6 +160,10 @@ func (s *Service) compare(ctx context.Context, situation *survey.Situation, late
 		Options: &flotillav1.ApplyOptions{TakeOwnership: true, SkipValidation: true},
 		Hold:    f.deployed.Ignore, Compare: &modulev1.Compare{Drift: true, Ignore: f.deployed.Ignore},
 	})
+	if fault := result.GetProblem(); fault != nil {
+		fault.Message = secrets.Mask(fault.GetMessage())
+	}
+	secrets.Hide(result.GetDiffs())
 	f.fault = problem.FromProto(result.GetProblem())
 	f.diffs = slices.DeleteFunc(result.GetDiffs(), func(diff *flotillav1.ObjectDiff) bool {
 		return diff.GetAction() == flotillav1.Action_ACTION_CREATED && f.deployed.Expiring[manifest.IDOf(diff.GetRef())]

@@ -138,7 +138,7 @@ func (p *Planner) proposeOne(ctx context.Context, t *target, hidden *secrets) er
 	if req.Chart.Values, err = merge(ctx, t.spec.layers, cluster, req.Release, hidden); err != nil {
 		return err
 	}
-	proposal, err := p.Drafter.Propose(ctx, situation, req, promised)
+	proposal, err := p.Drafter.Propose(ctx, situation, req, promised, hidden.pointers)
 	if err != nil {
 		return err
 	}

@@ -577,7 +577,10 @@ type RevisionContent struct {
 	// templates, files, schema and lock.
 	ChartFiles []byte `protobuf:"bytes,7,opt,name=chart_files,json=chartFiles,proto3" json:"chart_files,omitempty"`
 	// The objects in the chart's crds/ folder, which are never deleted.
-	Crds          []*ObjectRef `protobuf:"bytes,8,rep,name=crds,proto3" json:"crds,omitempty"`
+	Crds []*ObjectRef `protobuf:"bytes,8,rep,name=crds,proto3" json:"crds,omitempty"`
+	// Which of the values were read from Secrets, as JSON Pointers. A diff hides
+	// every field that holds one.
+	SecretValues  []string `protobuf:"bytes,9,rep,name=secret_values,json=secretValues,proto3" json:"secret_values,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -664,6 +667,13 @@ func (x *RevisionContent) GetChartFiles() []byte {
 func (x *RevisionContent) GetCrds() []*ObjectRef {
 	if x != nil {
 		return x.Crds
+	}
+	return nil
+}
+
+func (x *RevisionContent) GetSecretValues() []string {
+	if x != nil {
+		return x.SecretValues
 	}
 	return nil
 }
@@ -911,7 +921,7 @@ const file_flotilla_v1_release_proto_rawDesc = "" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x1f\n" +
 	"\vapp_version\x18\x03 \x01(\tR\n" +
 	"appVersion\x12\x1b\n" +
-	"\thas_tests\x18\x04 \x01(\bR\bhasTests\"\x9b\x02\n" +
+	"\thas_tests\x18\x04 \x01(\bR\bhasTests\"\xc0\x02\n" +
 	"\x0fRevisionContent\x12\x1a\n" +
 	"\bmanifest\x18\x01 \x01(\tR\bmanifest\x12'\n" +
 	"\x05hooks\x18\x02 \x03(\v2\x11.flotilla.v1.HookR\x05hooks\x12\x14\n" +
@@ -921,7 +931,8 @@ const file_flotilla_v1_release_proto_rawDesc = "" +
 	"\fchart_values\x18\x06 \x01(\fR\vchartValues\x12\x1f\n" +
 	"\vchart_files\x18\a \x01(\fR\n" +
 	"chartFiles\x12*\n" +
-	"\x04crds\x18\b \x03(\v2\x16.flotilla.v1.ObjectRefR\x04crds\"\xe7\x01\n" +
+	"\x04crds\x18\b \x03(\v2\x16.flotilla.v1.ObjectRefR\x04crds\x12#\n" +
+	"\rsecret_values\x18\t \x03(\tR\fsecretValues\"\xe7\x01\n" +
 	"\x04Hook\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +
