@@ -58,7 +58,7 @@ func TestAssign(t *testing.T) {
 		"wave-1[a] rest[b c d e] needs a yes ": {{Selector: "env=dev"}, {Selector: "env=dev", Approval: true}},
 	} {
 		got := ""
-		for _, wave := range assign(&flotillav1.Strategy{Waves: waves}, testFleet(), strings.Fields("a b c d e")) {
+		for _, wave := range assign(&flotillav1.Strategy{Waves: waves}, testFleet(), strings.Fields("a b c d e"), nil) {
 			if got += fmt.Sprintf("%s%v ", wave.GetWave().GetName(), wave.GetClusters()); wave.GetWave().GetApproval() {
 				got += "needs a yes "
 			}
@@ -70,6 +70,16 @@ func TestAssign(t *testing.T) {
 	misspelt := &flotillav1.Strategy{Waves: []*flotillav1.Wave{{Name: "canary", Selector: "env=dve"}}}
 	if err := checkStrategy(misspelt, testFleet()); err == nil || !strings.Contains(err.Error(), "wave canary") {
 		t.Errorf("a wave that matches nothing: %v", err)
+	}
+}
+
+func TestAWaveWhoseCanaryIsUnplannedNeedsApproval(t *testing.T) {
+	strategy := &flotillav1.Strategy{Waves: []*flotillav1.Wave{{Name: "canary", Selector: "env=dev"}}}
+	for unplanned, want := range map[string]bool{"a": true, "e": false, "": false} {
+		waves := assign(strategy, testFleet(), strings.Fields("b c d"), strings.Fields(unplanned))
+		if len(waves) != 1 || waves[0].GetWave().GetApproval() != want {
+			t.Errorf("with %q unplanned: %v", unplanned, waves)
+		}
 	}
 }
 

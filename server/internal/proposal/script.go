@@ -29,7 +29,7 @@ func scriptOf(specs []*spec, strategy *flotillav1.Strategy, f fleet) *storev1.Sc
 	}
 	script.Unplanned = slices.Sorted(maps.Keys(left))
 	if len(changing) > 0 {
-		script.Waves = assign(strategy, f, slices.Sorted(maps.Keys(changing)))
+		script.Waves = assign(strategy, f, slices.Sorted(maps.Keys(changing)), script.GetUnplanned())
 	}
 	for w, wave := range script.GetWaves() {
 		for _, cluster := range wave.GetClusters() {

@@ -53,7 +53,8 @@ func waveName(wave *flotillav1.Wave, position int) string {
 
 // assign shares out the clusters, which are sorted, among the strategy's waves.
 // A wave that gets none is left out, and hands its need for approval to the next.
-func assign(strategy *flotillav1.Strategy, f fleet, clusters []string) []*flotillav1.PlannedWave {
+// If it selects unplanned clusters, the next needs approval too: it has lost its canary.
+func assign(strategy *flotillav1.Strategy, f fleet, clusters, unplanned []string) []*flotillav1.PlannedWave {
 	rest := &flotillav1.Wave{Name: "rest"}
 	if len(strategy.GetWaves()) == 0 {
 		rest.Name = "all"
@@ -77,6 +78,9 @@ func assign(strategy *flotillav1.Strategy, f fleet, clusters []string) []*flotil
 		if approval = approval || wave.GetApproval(); len(planned.GetClusters()) > 0 {
 			planned.Wave.Name, planned.Wave.Approval, approval = waveName(wave, i), approval, false
 			waves = append(waves, planned)
+		} else if wave.GetSelector() != "" && len(unplanned) > 0 {
+			missed, _ := f.choose(&flotillav1.Targets{Clusters: unplanned, Selector: wave.GetSelector()})
+			approval = approval || len(missed) > 0
 		}
 	}
 	return waves
