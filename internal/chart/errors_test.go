@@ -32,6 +32,9 @@ func TestFaultsOfAChartAreNamed(t *testing.T) {
 		"tpl fails":        {template("{{ tpl .Values.c . }}"), `{"c": "\"` + secret + `\" {{ .a.b }}"}`, []string{"a.yaml:6", ".Values.c", ".a.b"}},
 		"tpl syntax":       {template("{{ tpl .Values.c . }}"), `{"c": "` + secret + ` {{ end }}"}`, []string{"a.yaml:6", "unexpected {{end}}"}},
 		"invalid YAML":     {template("a: " + secret), "", []string{"sample/templates/a.yaml", "YAML", "line 6"}},
+		"alias by mistake": {template("*" + secret), "", []string{"sample/templates/a.yaml", "begins with *"}},
+		"map by mistake":   {template("{ {" + secret + "} }"), "", []string{"sample/templates/a.yaml", "begins with {"}},
+		"tag by mistake":   {template("!!int " + secret), "", []string{"sample/templates/a.yaml", "begins with !"}},
 		"invalid YAML in a later document": {
 			files{"templates/a.yaml": charttest.ConfigMap("a", "a") + "---\n" + charttest.ConfigMap("b", "b: c")}, "", []string{"line 6", "after line 7"},
 		},

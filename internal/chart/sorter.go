@@ -2,6 +2,7 @@ package chart
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -71,12 +72,30 @@ func (s *sorter) sort(files map[string]string) ([]sorted, error) {
 
 func (s *sorted) parse() error {
 	hooks, documents, err := releaseutil.SortManifests(map[string]string{s.path: s.text}, nil, nil)
+	if err != nil {
+		err = unquoted(err)
+	}
 	if err != nil && s.before != "" {
 		return fmt.Errorf("%w (in the document after line %d of the template's output)", err, strings.Count(s.before, "\n")+1)
 	}
 	s.hooks = hooks
 	if len(documents) > 0 {
 		s.document = &head{kind: documents[0].Head.Kind, start: len(s.text) - len(documents[0].Content)}
+	}
+	return err
+}
+
+// unquoted words anew those of the parser's errors that quote the document. What
+// they quote is typically a password that a template has left without quotes.
+func unquoted(err error) error {
+	for start, cause := range map[string]string{
+		"unknown anchor ":   "an alias has no anchor: quote a value that begins with *",
+		"invalid map key: ": "a map's key is a map or a list: quote a value that begins with { or [",
+		"cannot decode ":    "a value does not suit its tag: quote a value that begins with !",
+	} {
+		if where, _, found := strings.Cut(err.Error(), "yaml: "+start); found {
+			return errors.New(where + cause)
+		}
 	}
 	return err
 }
