@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -29,8 +28,7 @@ func (f *reportFlags) status(plan *flotillav1.Plan) error {
 	switch counts := view.CountPlan(plan); {
 	case failed >= 0:
 		group := plan.GetGroups()[failed]
-		cause, _, _ := strings.Cut(group.GetProblem().GetMessage(), "\n")
-		return fmt.Errorf("plan %s can't be applied: release %s on cluster %s: %s", plan.GetId(), group.GetName(), group.GetClusters()[0], cause)
+		return fmt.Errorf("plan %s can't be applied: release %s on cluster %s: %s", plan.GetId(), group.GetName(), group.GetClusters()[0], group.GetProblem().GetMessage())
 	case f.detailed && counts.Changed > 0:
 		return errChangesPending
 	case f.detailed && counts.Unplanned > 0:
