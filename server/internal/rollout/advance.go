@@ -98,7 +98,7 @@ func (s site) blocker(t *target) *target {
 // pass moves a wave through its stages, and reports whether it is done.
 func (b *board) pass(w int) bool {
 	wave, sites := b.GetWaves()[w], b.sites[w]
-	all := site(slices.Concat(sites...))
+	all := slices.Concat(sites...)
 	if wave.State == wavePending {
 		wave.State = waveRunning
 	}
