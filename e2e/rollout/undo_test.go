@@ -20,6 +20,18 @@ func TestUndoReturnsEachClusterToItsOwnRevision(t *testing.T) {
 	w.wantHistory(second, "1 superseded, 2 superseded, 3 superseded, 4 deployed")
 }
 
+func TestUndoReachesPastUndoneRolloutsAndAnUninstall(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	r := w.steer(0, "succeeded: ready ready ready", "apply", w.planApp("--set=value=old").ID)
+	for range 2 {
+		w.OK("rollout", "undo", w.steer(0, "succeeded: ready ready ready", "apply", w.planApp("--set=value=new").ID).ID)
+	}
+	w.OK("uninstall", "app", "--cluster=via-grpc")
+	w.steer(0, "undone: undone undone undone", "rollout", "undo", r.ID)
+	w.wantValues("- - -")
+}
+
 func TestUndoLeavesAReleaseThatHasChangedSince(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

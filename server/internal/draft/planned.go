@@ -77,16 +77,29 @@ func (d *Draft) checkBaseline() error {
 	if proto.Equal(now, planned) {
 		return nil
 	}
-	// Undoing a later rollout leaves a copy of what an earlier one made, which may be undone in turn.
-	if copied := release.Numbered(d.history(), latest.GetRollbackRevision()); copied != nil && d.req.Planned.GetRendering() == nil &&
-		latest.GetStatus() == release.Deployed && proto.Equal(release.BaselineOf(copied.GetSummary()), planned) {
-		return nil
-	}
 	since := "the plan"
 	if d.req.Planned.GetRendering() == nil {
 		since = "the rollout"
+		if d.isCopyOf(planned) || latest == nil && d.req.Change.GetUninstall().GetIgnoreNotFound() {
+			return nil
+		}
 	}
 	return problem.New(problem.Stale, "%s has changed since %s: it was %s, and is %s", release.Name(d.req.Release), since, describe(planned, nil), describe(now, planned))
+}
+
+// isCopyOf reports whether rollbacks lead from the deployed revision to the baseline's.
+// Undoing later rollouts leaves a copy of what an earlier one made, which may be undone in turn.
+func (d *Draft) isCopyOf(baseline *storev1.Baseline) bool {
+	revision := release.Latest(d.history()).GetSummary()
+	if revision.GetStatus() != release.Deployed {
+		return false
+	}
+	for copied := revision.GetRollbackRevision(); copied != 0 && copied < revision.GetNumber(); copied = revision.GetRollbackRevision() {
+		if revision = release.Numbered(d.history(), copied).GetSummary(); revision != nil && proto.Equal(release.BaselineOf(revision), baseline) {
+			return true
+		}
+	}
+	return false
 }
 
 // describe words a baseline so that it differs from the other.

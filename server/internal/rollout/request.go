@@ -23,6 +23,8 @@ func (b *board) request(t *target, step flotillav1.TargetState) draft.Request {
 		req = draft.RequestOf(&flotillav1.Change{Request: &flotillav1.Change_Test{Test: test}})
 	case step == reverting && t.line.GetInstall():
 		req = req.Uninstall(t.keepsHistory())
+		// Whoever has uninstalled the release meanwhile has done the work.
+		req.Change.GetUninstall().IgnoreNotFound = true
 	case step == reverting:
 		req = req.Rollback(t.line.GetPreviousRevision())
 	default:
