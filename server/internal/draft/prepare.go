@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/flotilla-sh/flotilla/internal/conceal"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
@@ -50,6 +51,9 @@ func (d *Draft) store(ctx context.Context, operationID, commandID string) (*stor
 		Keep:              d.keep,
 		Purge:             d.purge,
 		UndoOnFailure:     d.req.undoOnFailure,
+	}
+	if prepared.Secrets, err = conceal.Of(d.Content); err != nil {
+		return nil, err
 	}
 
 	// Side by side, the three writes share a commit.

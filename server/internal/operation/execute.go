@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/flotilla-sh/flotilla/internal/conceal"
 	"github.com/flotilla-sh/flotilla/internal/link"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
@@ -95,5 +96,7 @@ func (a *attempt) send(ctx context.Context, prepared *storev1.Prepared, fence *m
 	case flotillav1.Verb_VERB_TEST:
 		call = a.cluster.Test
 	}
-	return call(ctx, cmd, a.feed.publish)
+	secrets := conceal.Secrets(prepared.GetSecrets())
+	result, err := call(ctx, cmd, func(event *flotillav1.Event) { a.feed.publish(secrets.Event(event)) })
+	return secrets.Result(result), err
 }

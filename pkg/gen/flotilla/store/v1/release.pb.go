@@ -908,6 +908,8 @@ type Prepared struct {
 	Purge bool `protobuf:"varint,7,opt,name=purge,proto3" json:"purge,omitempty"`
 	// Whether a failure is to be undone.
 	UndoOnFailure bool `protobuf:"varint,8,opt,name=undo_on_failure,json=undoOnFailure,proto3" json:"undo_on_failure,omitempty"`
+	// Values read from Secrets, to be masked in whatever the cluster reports.
+	Secrets       []string `protobuf:"bytes,9,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -996,6 +998,13 @@ func (x *Prepared) GetUndoOnFailure() bool {
 		return x.UndoOnFailure
 	}
 	return false
+}
+
+func (x *Prepared) GetSecrets() []string {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
 }
 
 // Operation is the record by which an operation is found. It is written before
@@ -1129,7 +1138,7 @@ const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\x04crds\x18\x01 \x03(\v2\x1a.flotilla.module.v1.ObjectR\x04crds\x12.\n" +
 	"\x05kinds\x18\x02 \x03(\v2\x18.flotilla.module.v1.KindR\x05kinds\x12?\n" +
 	"\x0epromised_kinds\x18\x03 \x03(\v2\x18.flotilla.module.v1.KindR\rpromisedKinds\x12/\n" +
-	"\x13promised_namespaces\x18\x04 \x03(\tR\x12promisedNamespaces\"\xbd\x02\n" +
+	"\x13promised_namespaces\x18\x04 \x03(\tR\x12promisedNamespaces\"\xd7\x02\n" +
 	"\bPrepared\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12%\n" +
 	"\x04verb\x18\x02 \x01(\x0e2\x11.flotilla.v1.VerbR\x04verb\x121\n" +
@@ -1138,7 +1147,8 @@ const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\x12previous_inventory\x18\x05 \x01(\tR\x11previousInventory\x12\x12\n" +
 	"\x04keep\x18\x06 \x03(\x05R\x04keep\x12\x14\n" +
 	"\x05purge\x18\a \x01(\bR\x05purge\x12&\n" +
-	"\x0fundo_on_failure\x18\b \x01(\bR\rundoOnFailure\"[\n" +
+	"\x0fundo_on_failure\x18\b \x01(\bR\rundoOnFailure\x12\x18\n" +
+	"\asecrets\x18\t \x03(\tR\asecrets\"[\n" +
 	"\tOperation\x124\n" +
 	"\toperation\x18\x01 \x01(\v2\x16.flotilla.v1.OperationR\toperation\x12\x18\n" +
 	"\arequest\x18\x02 \x01(\tR\arequestBCZAgithub.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1;storev1b\x06proto3"
