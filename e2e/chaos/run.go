@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,7 +89,7 @@ func Run(ctx context.Context, options Options) (report Report, err error) {
 	if err = lanes.Wait(); errors.Is(err, errFailFast) {
 		err = nil
 	}
-	return r.report, err
+	return r.report, cmp.Or(context.Cause(ctx), err)
 }
 
 // playOnNewRig plays rounds until one fails, and returns those that are left.
