@@ -44,9 +44,9 @@ func notFound(id string) error {
 	return problem.New(problem.NotFound, "operation %.80q not found: `flotilla operation list` shows the known ones", id)
 }
 
-// timeKey sorts later times first.
-func timeKey(accepted *timestamppb.Timestamp, id string) string {
-	return fmt.Sprintf("%016x %s", math.MaxInt64-accepted.AsTime().UnixNano(), id)
+// TimeKey sorts later times first.
+func TimeKey(at *timestamppb.Timestamp, id string) string {
+	return fmt.Sprintf("%016x %s", math.MaxInt64-at.AsTime().UnixNano(), id)
 }
 
 // summary leaves out what can be large.
@@ -83,7 +83,7 @@ func (a archive) reserve(ctx context.Context, id string, ref *flotillav1.Release
 // close stores a finished operation. It may be repeated.
 func (a archive) close(ctx context.Context, operation *flotillav1.Operation) error {
 	id := operation.GetId()
-	_, err := a.byTime.Create(ctx, timeKey(operation.GetAccepted(), id), summary(operation))
+	_, err := a.byTime.Create(ctx, TimeKey(operation.GetAccepted(), id), summary(operation))
 	if err != nil && !errors.Is(err, store.ErrExists) {
 		return err
 	}

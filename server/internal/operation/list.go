@@ -21,7 +21,7 @@ func (e *Engine) List(ctx context.Context, req *flotillav1.ListOperationsRequest
 	size := min(cmp.Or(max(int(req.GetPageSize()), 0), defaultPageSize), maxPageSize)
 	found := map[string]*flotillav1.Operation{}
 	add := func(operation *flotillav1.Operation) bool {
-		key := timeKey(operation.GetAccepted(), operation.GetId())
+		key := TimeKey(operation.GetAccepted(), operation.GetId())
 		wanted := key > after && (ref.GetName() == "" || ref.GetName() == operation.GetRelease().GetName()) && (!req.GetUnfinishedOnly() || !final(operation))
 		if wanted {
 			found[key] = summary(operation)

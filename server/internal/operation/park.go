@@ -5,6 +5,7 @@ import (
 	"time"
 
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -31,7 +32,7 @@ func (r *runner) park(record *storev1.Release, cause error) {
 			finish(record, work, problem.New(problem.Expired, "it could not begin within %s (the server's --start-timeout), and nothing was changed: %w",
 				r.settings.StartPatience, cause))
 		case offline:
-			operation.State, operation.WaitingFor = unknown, comeback(work)
+			operation.State, operation.WaitingFor = unknown, Comeback(work.GetOperation().GetRelease())
 		default:
 			operation.State, operation.WaitingFor = unknown, "another try, as "+problem.ToProto(cause).GetMessage()
 		}
@@ -41,11 +42,11 @@ func (r *runner) park(record *storev1.Release, cause error) {
 // postpone defers work until its cluster is back or it expires.
 func postpone(work *storev1.Work) {
 	work.Deferred = true
-	work.Operation.State, work.Operation.WaitingFor = deferred, comeback(work)
+	work.Operation.State, work.Operation.WaitingFor = deferred, Comeback(work.GetOperation().GetRelease())
 }
 
-// comeback leaves out for how long the cluster has been away, so that the
-// record needs no rewriting while it is.
-func comeback(work *storev1.Work) string {
-	return "cluster " + work.GetOperation().GetRelease().GetCluster() + " to come online"
+// Comeback words the wait for a release's offline cluster. It leaves out for how
+// long the cluster has been away, so that no record needs rewriting while it is.
+func Comeback(ref *flotillav1.ReleaseRef) string {
+	return "cluster " + ref.GetCluster() + " to come online"
 }

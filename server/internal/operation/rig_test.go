@@ -34,7 +34,6 @@ type rig struct {
 	t      *testing.T
 	store  *store.Store
 	ledger *release.Ledger
-	chart  string
 
 	mu sync.Mutex
 	// absent is what Connect fails with, if anything.
@@ -168,11 +167,10 @@ func ref(name string) *flotillav1.ReleaseRef {
 
 // upgrade returns an upgrade --install of the release "web", described by its label.
 func (r *rig) upgrade(label string) *flotillav1.UpgradeReleaseRequest {
-	var err error
-	r.chart, err = r.ledger.Blobs().Put(r.t.Context(), []byte("chart"))
+	archive, err := r.ledger.Blobs().Put(r.t.Context(), []byte("chart"))
 	r.check(err)
 	return &flotillav1.UpgradeReleaseRequest{
-		Release: ref("web"), Install: true, Chart: &flotillav1.ChartInput{Digest: r.chart},
+		Release: ref("web"), Install: true, Chart: &flotillav1.ChartInput{Digest: archive},
 		Record: &flotillav1.RecordOptions{Description: label}, Submit: &flotillav1.SubmitOptions{},
 	}
 }

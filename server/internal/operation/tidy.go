@@ -30,7 +30,7 @@ func (e *Engine) tidy(ctx context.Context) {
 
 func (e *Engine) forgetFinished(ctx context.Context) error {
 	cutoff := time.Now().Add(-e.settings.Retention)
-	for entry, err := range e.archive.byTime.All(ctx, store.Query{After: timeKey(timestamppb.New(cutoff), "")}) {
+	for entry, err := range e.archive.byTime.All(ctx, store.Query{After: TimeKey(timestamppb.New(cutoff), "")}) {
 		if err != nil {
 			return err
 		}
@@ -63,7 +63,7 @@ func (e *Engine) forgetUnaccepted(ctx context.Context) error {
 		if _, err := e.Get(ctx, entry.Key); !problem.Is(err, problem.NotFound) {
 			continue
 		}
-		if err := e.archive.byID.Delete(ctx, entry); err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrConflict) {
+		if err := e.archive.byID.Delete(ctx, entry); err != nil && !store.LostRace(err) {
 			return err
 		}
 	}

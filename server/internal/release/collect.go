@@ -2,7 +2,6 @@ package release
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
@@ -53,7 +52,7 @@ func (l *Ledger) Collect(ctx context.Context, grace time.Duration) (int, error) 
 		if err == nil {
 			err = l.records.Delete(ctx, entry)
 		}
-		if err != nil && !errors.Is(err, store.ErrConflict) && !errors.Is(err, store.ErrNotFound) {
+		if err != nil && !store.LostRace(err) {
 			return 0, err
 		}
 	}

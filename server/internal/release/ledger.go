@@ -106,7 +106,7 @@ func (l *Ledger) Swap(ctx context.Context, entry Entry) (swapped bool, err error
 	} else {
 		_, err = l.records.Swap(ctx, entry)
 	}
-	if errors.Is(err, store.ErrExists) || errors.Is(err, store.ErrConflict) || errors.Is(err, store.ErrNotFound) {
+	if store.LostRace(err) {
 		return false, nil
 	}
 	if err == nil {

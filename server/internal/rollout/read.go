@@ -3,13 +3,12 @@ package rollout
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"math"
 	"slices"
 	"time"
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/operation"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
@@ -22,9 +21,7 @@ const (
 
 // List returns a page of rollouts, newest first.
 func (s *Service) List(ctx context.Context, req *flotillav1.ListRolloutsRequest) (*flotillav1.ListRolloutsResponse, error) {
-	key := func(r *flotillav1.Rollout) string {
-		return fmt.Sprintf("%016x %s", math.MaxInt64-r.GetStarted().AsTime().UnixNano(), r.GetId())
-	}
+	key := func(r *flotillav1.Rollout) string { return operation.TimeKey(r.GetStarted(), r.GetId()) }
 	var all []*flotillav1.Rollout
 	for entry, err := range s.records.All(ctx, store.Query{}) {
 		if err != nil {

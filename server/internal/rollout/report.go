@@ -10,6 +10,7 @@ import (
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/manifest"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/operation"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 )
 
@@ -73,7 +74,7 @@ func (b *board) stumbled(t *target, cause error) {
 	switch patience := b.record.GetDeferFor().AsDuration(); {
 	case t.State == applying && problem.Is(cause, problem.ClusterOffline) && patience > 0:
 		t.rest(deferred)
-		t.Attempts, t.WaitingFor = t.Attempts-1, "cluster "+t.line.GetCluster()+" to come online"
+		t.Attempts, t.WaitingFor = t.Attempts-1, operation.Comeback(t.GetRelease())
 		if t.progress.GetDeferredUntil() == nil {
 			t.progress.DeferredUntil = timestamppb.New(b.now.Add(patience))
 		}
@@ -123,13 +124,13 @@ func (b *board) reverted(t *target, r report) {
 // keepsHistory reports whether the release had a history before the rollout installed it.
 func (t *target) keepsHistory() bool { return t.line.GetPlanned().GetBaseline().GetNumber() != 0 }
 
-func kept(operation *flotillav1.Operation) (remains []string) {
-	for _, object := range operation.GetObjects() {
+func kept(finished *flotillav1.Operation) (remains []string) {
+	for _, object := range finished.GetObjects() {
 		if object.GetAction() != flotillav1.Action_ACTION_KEPT {
 			continue
 		}
 		if len(remains) == maxKept {
-			return append(remains, "more objects stay: see operation "+operation.GetId())
+			return append(remains, "more objects stay: see operation "+finished.GetId())
 		}
 		remains = append(remains, fmt.Sprintf("%s stays: %s", manifest.IDOf(object.GetRef()), object.GetDetail()))
 	}

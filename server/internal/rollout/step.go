@@ -13,6 +13,7 @@ import (
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/draft"
+	"github.com/flotilla-sh/flotilla/server/internal/operation"
 )
 
 const (
@@ -116,11 +117,9 @@ func (s *step) submit(ctx context.Context) (err error) {
 		if away && s.state == applying {
 			return err
 		}
-		s.waiting(s.comeback(), away)
+		s.waiting(operation.Comeback(s.req.Release), away)
 	}
 }
-
-func (s *step) comeback() string { return "cluster " + s.req.Release.GetCluster() + " to come online" }
 
 // follow returns the step's operation once it has finished, with its problem.
 func (s *step) follow(ctx context.Context) (last *flotillav1.Operation, err error) {
@@ -142,7 +141,7 @@ func (s *step) follow(ctx context.Context) (last *flotillav1.Operation, err erro
 		})
 	})
 
-	stall := time.AfterFunc(absence, func() { s.waiting(s.comeback(), true) })
+	stall := time.AfterFunc(absence, func() { s.waiting(operation.Comeback(s.req.Release), true) })
 	stall.Stop()
 	defer stall.Stop()
 	s.persist(ctx, func() error {

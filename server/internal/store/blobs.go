@@ -86,7 +86,7 @@ func (b *Blobs) Put(ctx context.Context, data []byte) (string, error) {
 		if err == nil {
 			return sum, nil
 		}
-		if !lostRace(err) {
+		if !LostRace(err) {
 			return "", err
 		}
 	}
@@ -137,7 +137,7 @@ func (b *Blobs) renew(ctx context.Context, name string) (blobEntry, error) {
 			return entry, err
 		}
 		entry.Value.Renewed = timestamppb.New(b.now())
-		if entry, err = b.table.Swap(ctx, entry); !lostRace(err) {
+		if entry, err = b.table.Swap(ctx, entry); !LostRace(err) {
 			return entry, err
 		}
 	}

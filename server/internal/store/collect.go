@@ -37,7 +37,7 @@ func (b *Blobs) Collect(ctx context.Context, referenced func(digest string) bool
 		}
 		if err == nil {
 			removed++
-		} else if first == nil && !lostRace(err) {
+		} else if first == nil && !LostRace(err) {
 			first = err
 		}
 	}

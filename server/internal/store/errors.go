@@ -27,8 +27,8 @@ func failure(ctx context.Context, action string, err error) error {
 	return problem.New(problem.Storage, "the server's store cannot %s: %w", action, err)
 }
 
-// lostRace reports whether a write failed only because another came first.
-func lostRace(err error) bool {
+// LostRace reports whether a write failed only because another came first.
+func LostRace(err error) bool {
 	return errors.Is(err, ErrConflict) || errors.Is(err, ErrExists) || errors.Is(err, ErrNotFound)
 }
 
