@@ -485,8 +485,11 @@ type RunOptions struct {
 	NoHooks     bool `protobuf:"varint,4,opt,name=no_hooks,json=noHooks,proto3" json:"no_hooks,omitempty"`
 	// With wait, do not wait for custom resources to be ready, as Helm 3 did not.
 	WaitSkipsCustomResources bool `protobuf:"varint,5,opt,name=wait_skips_custom_resources,json=waitSkipsCustomResources,proto3" json:"wait_skips_custom_resources,omitempty"`
-	unknownFields            protoimpl.UnknownFields
-	sizeCache                protoimpl.SizeCache
+	// Act as this service account of the release's namespace. The default is the
+	// latest revision's, and an empty name returns to the agent's default.
+	ServiceAccount *string `protobuf:"bytes,6,opt,name=service_account,json=serviceAccount,proto3,oneof" json:"service_account,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *RunOptions) Reset() {
@@ -552,6 +555,13 @@ func (x *RunOptions) GetWaitSkipsCustomResources() bool {
 		return x.WaitSkipsCustomResources
 	}
 	return false
+}
+
+func (x *RunOptions) GetServiceAccount() string {
+	if x != nil && x.ServiceAccount != nil {
+		return *x.ServiceAccount
+	}
+	return ""
 }
 
 // RecordOptions control what is written about a revision.
@@ -738,14 +748,16 @@ const file_flotilla_v1_options_proto_rawDesc = "" +
 	"\x12recreate_immutable\x18\x04 \x01(\bR\x11recreateImmutable\x12#\n" +
 	"\rrecreate_pods\x18\x05 \x01(\bR\frecreatePods\x12&\n" +
 	"\x0fcleanup_on_fail\x18\x06 \x01(\bR\rcleanupOnFail\x12'\n" +
-	"\x0fskip_validation\x18\a \x01(\bR\x0eskipValidation\"\xd3\x01\n" +
+	"\x0fskip_validation\x18\a \x01(\bR\x0eskipValidation\"\x95\x02\n" +
 	"\n" +
 	"RunOptions\x123\n" +
 	"\atimeout\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x12\n" +
 	"\x04wait\x18\x02 \x01(\bR\x04wait\x12\"\n" +
 	"\rwait_for_jobs\x18\x03 \x01(\bR\vwaitForJobs\x12\x19\n" +
 	"\bno_hooks\x18\x04 \x01(\bR\anoHooks\x12=\n" +
-	"\x1bwait_skips_custom_resources\x18\x05 \x01(\bR\x18waitSkipsCustomResources\"\x8c\x03\n" +
+	"\x1bwait_skips_custom_resources\x18\x05 \x01(\bR\x18waitSkipsCustomResources\x12,\n" +
+	"\x0fservice_account\x18\x06 \x01(\tH\x00R\x0eserviceAccount\x88\x01\x01B\x12\n" +
+	"\x10_service_account\"\x8c\x03\n" +
 	"\rRecordOptions\x12 \n" +
 	"\vdescription\x18\x01 \x01(\tR\vdescription\x12>\n" +
 	"\x06labels\x18\x02 \x03(\v2&.flotilla.v1.RecordOptions.LabelsEntryR\x06labels\x12$\n" +
@@ -827,6 +839,7 @@ func file_flotilla_v1_options_proto_init() {
 		return
 	}
 	file_flotilla_v1_diff_proto_init()
+	file_flotilla_v1_options_proto_msgTypes[4].OneofWrappers = []any{}
 	file_flotilla_v1_options_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -227,10 +227,12 @@ type Revision struct {
 	HookRuns []*HookRun   `protobuf:"bytes,12,rep,name=hook_runs,json=hookRuns,proto3" json:"hook_runs,omitempty"`
 	Drift    *DriftPolicy `protobuf:"bytes,13,opt,name=drift,proto3" json:"drift,omitempty"`
 	// The state of the release, set on its latest revision in a list or a status.
-	Drifted       *DriftSummary `protobuf:"bytes,14,opt,name=drifted,proto3" json:"drifted,omitempty"`
-	Suspension    *Suspension   `protobuf:"bytes,15,opt,name=suspension,proto3" json:"suspension,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Drifted    *DriftSummary `protobuf:"bytes,14,opt,name=drifted,proto3" json:"drifted,omitempty"`
+	Suspension *Suspension   `protobuf:"bytes,15,opt,name=suspension,proto3" json:"suspension,omitempty"`
+	// The service account that it was applied as, if its request named one.
+	ServiceAccount string `protobuf:"bytes,16,opt,name=service_account,json=serviceAccount,proto3" json:"service_account,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Revision) Reset() {
@@ -366,6 +368,13 @@ func (x *Revision) GetSuspension() *Suspension {
 		return x.Suspension
 	}
 	return nil
+}
+
+func (x *Revision) GetServiceAccount() string {
+	if x != nil {
+		return x.ServiceAccount
+	}
+	return ""
 }
 
 // DriftSummary says that objects of a release differ from its revision.
@@ -884,7 +893,7 @@ const file_flotilla_v1_release_proto_rawDesc = "" +
 	"ReleaseRef\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"\xa6\x06\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"\xcf\x06\n" +
 	"\bRevision\x121\n" +
 	"\arelease\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\arelease\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x05R\x06number\x12+\n" +
@@ -903,7 +912,8 @@ const file_flotilla_v1_release_proto_rawDesc = "" +
 	"\adrifted\x18\x0e \x01(\v2\x19.flotilla.v1.DriftSummaryR\adrifted\x127\n" +
 	"\n" +
 	"suspension\x18\x0f \x01(\v2\x17.flotilla.v1.SuspensionR\n" +
-	"suspension\x1a9\n" +
+	"suspension\x12'\n" +
+	"\x0fservice_account\x18\x10 \x01(\tR\x0eserviceAccount\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x90\x01\n" +

@@ -107,6 +107,7 @@ type Command struct {
 	Compare *Compare `protobuf:"bytes,13,opt,name=compare,proto3" json:"compare,omitempty"`
 	// Fields that keep their live values, whatever the plan's objects say.
 	Hold          []*v1.IgnoreRule `protobuf:"bytes,14,rep,name=hold,proto3" json:"hold,omitempty"`
+	Caller        *Caller          `protobuf:"bytes,15,opt,name=caller,proto3" json:"caller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -239,6 +240,78 @@ func (x *Command) GetHold() []*v1.IgnoreRule {
 	return nil
 }
 
+func (x *Command) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+// Caller says on whose behalf a module acts. The module's own settings decide
+// what it makes of that, and no Caller widens the module's scope.
+type Caller struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The user who asked, for a module that impersonates users. For work that the
+	// server starts by itself, it is the user who made the latest revision.
+	User   string   `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	Groups []string `protobuf:"bytes,2,rep,name=groups,proto3" json:"groups,omitempty"`
+	// A service account in the release's namespace, to act as.
+	ServiceAccount string `protobuf:"bytes,3,opt,name=service_account,json=serviceAccount,proto3" json:"service_account,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Caller) Reset() {
+	*x = Caller{}
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Caller) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Caller) ProtoMessage() {}
+
+func (x *Caller) ProtoReflect() protoreflect.Message {
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Caller.ProtoReflect.Descriptor instead.
+func (*Caller) Descriptor() ([]byte, []int) {
+	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Caller) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *Caller) GetGroups() []string {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *Caller) GetServiceAccount() string {
+	if x != nil {
+		return x.ServiceAccount
+	}
+	return ""
+}
+
 // Compare asks a dry run for Result.basis and Result.diffs.
 type Compare struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -261,7 +334,7 @@ type Compare struct {
 
 func (x *Compare) Reset() {
 	*x = Compare{}
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[2]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -273,7 +346,7 @@ func (x *Compare) String() string {
 func (*Compare) ProtoMessage() {}
 
 func (x *Compare) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[2]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -286,7 +359,7 @@ func (x *Compare) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Compare.ProtoReflect.Descriptor instead.
 func (*Compare) Descriptor() ([]byte, []int) {
-	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{2}
+	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Compare) GetBasisOnly() bool {
@@ -334,7 +407,7 @@ type Basis struct {
 
 func (x *Basis) Reset() {
 	*x = Basis{}
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[3]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -346,7 +419,7 @@ func (x *Basis) String() string {
 func (*Basis) ProtoMessage() {}
 
 func (x *Basis) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[3]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -359,7 +432,7 @@ func (x *Basis) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Basis.ProtoReflect.Descriptor instead.
 func (*Basis) Descriptor() ([]byte, []int) {
-	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{3}
+	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Basis) GetEntries() []*BasisEntry {
@@ -384,7 +457,7 @@ type BasisEntry struct {
 
 func (x *BasisEntry) Reset() {
 	*x = BasisEntry{}
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[4]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -396,7 +469,7 @@ func (x *BasisEntry) String() string {
 func (*BasisEntry) ProtoMessage() {}
 
 func (x *BasisEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[4]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -409,7 +482,7 @@ func (x *BasisEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BasisEntry.ProtoReflect.Descriptor instead.
 func (*BasisEntry) Descriptor() ([]byte, []int) {
-	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{4}
+	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *BasisEntry) GetRef() *v1.ObjectRef {
@@ -457,7 +530,7 @@ type HelmRecords struct {
 
 func (x *HelmRecords) Reset() {
 	*x = HelmRecords{}
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[5]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -469,7 +542,7 @@ func (x *HelmRecords) String() string {
 func (*HelmRecords) ProtoMessage() {}
 
 func (x *HelmRecords) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[5]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -482,7 +555,7 @@ func (x *HelmRecords) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HelmRecords.ProtoReflect.Descriptor instead.
 func (*HelmRecords) Descriptor() ([]byte, []int) {
-	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{5}
+	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *HelmRecords) GetExpectNewest() int32 {
@@ -548,7 +621,7 @@ type HelmRecord struct {
 
 func (x *HelmRecord) Reset() {
 	*x = HelmRecord{}
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[6]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -560,7 +633,7 @@ func (x *HelmRecord) String() string {
 func (*HelmRecord) ProtoMessage() {}
 
 func (x *HelmRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[6]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -573,7 +646,7 @@ func (x *HelmRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HelmRecord.ProtoReflect.Descriptor instead.
 func (*HelmRecord) Descriptor() ([]byte, []int) {
-	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{6}
+	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *HelmRecord) GetHead() []*Content {
@@ -628,7 +701,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[7]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -640,7 +713,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[7]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -653,7 +726,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{7}
+	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Result) GetProblem() *v1.Problem {
@@ -747,7 +820,7 @@ const file_flotilla_module_v1_command_proto_rawDesc = "" +
 	" flotilla/module/v1/command.proto\x12\x12flotilla.module.v1\x1a\x1dflotilla/module/v1/plan.proto\x1a\x16flotilla/v1/diff.proto\x1a\x18flotilla/v1/object.proto\x1a\x19flotilla/v1/options.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1egoogle/protobuf/duration.proto\"7\n" +
 	"\x05Fence\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x18\n" +
-	"\acounter\x18\x02 \x01(\x04R\acounter\"\xfd\x04\n" +
+	"\acounter\x18\x02 \x01(\x04R\acounter\"\xb1\x05\n" +
 	"\aCommand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12!\n" +
 	"\foperation_id\x18\x02 \x01(\tR\voperationId\x121\n" +
@@ -763,7 +836,12 @@ const file_flotilla_module_v1_command_proto_rawDesc = "" +
 	"\x04helm\x18\v \x01(\v2\x1f.flotilla.module.v1.HelmRecordsR\x04helm\x12\"\n" +
 	"\fdisturbances\x18\f \x01(\x04R\fdisturbances\x125\n" +
 	"\acompare\x18\r \x01(\v2\x1b.flotilla.module.v1.CompareR\acompare\x12+\n" +
-	"\x04hold\x18\x0e \x03(\v2\x17.flotilla.v1.IgnoreRuleR\x04hold\"\xc7\x01\n" +
+	"\x04hold\x18\x0e \x03(\v2\x17.flotilla.v1.IgnoreRuleR\x04hold\x122\n" +
+	"\x06caller\x18\x0f \x01(\v2\x1a.flotilla.module.v1.CallerR\x06caller\"]\n" +
+	"\x06Caller\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x16\n" +
+	"\x06groups\x18\x02 \x03(\tR\x06groups\x12'\n" +
+	"\x0fservice_account\x18\x03 \x01(\tR\x0eserviceAccount\"\xc7\x01\n" +
 	"\aCompare\x12\x1d\n" +
 	"\n" +
 	"basis_only\x18\x01 \x01(\bR\tbasisOnly\x12/\n" +
@@ -818,59 +896,61 @@ func file_flotilla_module_v1_command_proto_rawDescGZIP() []byte {
 	return file_flotilla_module_v1_command_proto_rawDescData
 }
 
-var file_flotilla_module_v1_command_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_flotilla_module_v1_command_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_flotilla_module_v1_command_proto_goTypes = []any{
 	(*Fence)(nil),               // 0: flotilla.module.v1.Fence
 	(*Command)(nil),             // 1: flotilla.module.v1.Command
-	(*Compare)(nil),             // 2: flotilla.module.v1.Compare
-	(*Basis)(nil),               // 3: flotilla.module.v1.Basis
-	(*BasisEntry)(nil),          // 4: flotilla.module.v1.BasisEntry
-	(*HelmRecords)(nil),         // 5: flotilla.module.v1.HelmRecords
-	(*HelmRecord)(nil),          // 6: flotilla.module.v1.HelmRecord
-	(*Result)(nil),              // 7: flotilla.module.v1.Result
-	(*v1.ReleaseRef)(nil),       // 8: flotilla.v1.ReleaseRef
-	(*Plan)(nil),                // 9: flotilla.module.v1.Plan
-	(*Inventory)(nil),           // 10: flotilla.module.v1.Inventory
-	(*v1.ApplyOptions)(nil),     // 11: flotilla.v1.ApplyOptions
-	(*durationpb.Duration)(nil), // 12: google.protobuf.Duration
-	(*v1.Revision)(nil),         // 13: flotilla.v1.Revision
-	(*v1.IgnoreRule)(nil),       // 14: flotilla.v1.IgnoreRule
-	(*v1.ObjectRef)(nil),        // 15: flotilla.v1.ObjectRef
-	(*Content)(nil),             // 16: flotilla.module.v1.Content
-	(*v1.Hook)(nil),             // 17: flotilla.v1.Hook
-	(*v1.Problem)(nil),          // 18: flotilla.v1.Problem
-	(*v1.ObjectResult)(nil),     // 19: flotilla.v1.ObjectResult
-	(*v1.HookRun)(nil),          // 20: flotilla.v1.HookRun
-	(*v1.ObjectDiff)(nil),       // 21: flotilla.v1.ObjectDiff
+	(*Caller)(nil),              // 2: flotilla.module.v1.Caller
+	(*Compare)(nil),             // 3: flotilla.module.v1.Compare
+	(*Basis)(nil),               // 4: flotilla.module.v1.Basis
+	(*BasisEntry)(nil),          // 5: flotilla.module.v1.BasisEntry
+	(*HelmRecords)(nil),         // 6: flotilla.module.v1.HelmRecords
+	(*HelmRecord)(nil),          // 7: flotilla.module.v1.HelmRecord
+	(*Result)(nil),              // 8: flotilla.module.v1.Result
+	(*v1.ReleaseRef)(nil),       // 9: flotilla.v1.ReleaseRef
+	(*Plan)(nil),                // 10: flotilla.module.v1.Plan
+	(*Inventory)(nil),           // 11: flotilla.module.v1.Inventory
+	(*v1.ApplyOptions)(nil),     // 12: flotilla.v1.ApplyOptions
+	(*durationpb.Duration)(nil), // 13: google.protobuf.Duration
+	(*v1.Revision)(nil),         // 14: flotilla.v1.Revision
+	(*v1.IgnoreRule)(nil),       // 15: flotilla.v1.IgnoreRule
+	(*v1.ObjectRef)(nil),        // 16: flotilla.v1.ObjectRef
+	(*Content)(nil),             // 17: flotilla.module.v1.Content
+	(*v1.Hook)(nil),             // 18: flotilla.v1.Hook
+	(*v1.Problem)(nil),          // 19: flotilla.v1.Problem
+	(*v1.ObjectResult)(nil),     // 20: flotilla.v1.ObjectResult
+	(*v1.HookRun)(nil),          // 21: flotilla.v1.HookRun
+	(*v1.ObjectDiff)(nil),       // 22: flotilla.v1.ObjectDiff
 }
 var file_flotilla_module_v1_command_proto_depIdxs = []int32{
-	8,  // 0: flotilla.module.v1.Command.release:type_name -> flotilla.v1.ReleaseRef
+	9,  // 0: flotilla.module.v1.Command.release:type_name -> flotilla.v1.ReleaseRef
 	0,  // 1: flotilla.module.v1.Command.fence:type_name -> flotilla.module.v1.Fence
-	9,  // 2: flotilla.module.v1.Command.plan:type_name -> flotilla.module.v1.Plan
-	10, // 3: flotilla.module.v1.Command.inventory:type_name -> flotilla.module.v1.Inventory
-	11, // 4: flotilla.module.v1.Command.options:type_name -> flotilla.v1.ApplyOptions
-	12, // 5: flotilla.module.v1.Command.timeout:type_name -> google.protobuf.Duration
-	13, // 6: flotilla.module.v1.Command.revision:type_name -> flotilla.v1.Revision
-	5,  // 7: flotilla.module.v1.Command.helm:type_name -> flotilla.module.v1.HelmRecords
-	2,  // 8: flotilla.module.v1.Command.compare:type_name -> flotilla.module.v1.Compare
-	14, // 9: flotilla.module.v1.Command.hold:type_name -> flotilla.v1.IgnoreRule
-	14, // 10: flotilla.module.v1.Compare.ignore:type_name -> flotilla.v1.IgnoreRule
-	4,  // 11: flotilla.module.v1.Basis.entries:type_name -> flotilla.module.v1.BasisEntry
-	15, // 12: flotilla.module.v1.BasisEntry.ref:type_name -> flotilla.v1.ObjectRef
-	6,  // 13: flotilla.module.v1.HelmRecords.write:type_name -> flotilla.module.v1.HelmRecord
-	16, // 14: flotilla.module.v1.HelmRecord.head:type_name -> flotilla.module.v1.Content
-	17, // 15: flotilla.module.v1.HelmRecord.hooks:type_name -> flotilla.v1.Hook
-	18, // 16: flotilla.module.v1.Result.problem:type_name -> flotilla.v1.Problem
-	10, // 17: flotilla.module.v1.Result.inventory:type_name -> flotilla.module.v1.Inventory
-	19, // 18: flotilla.module.v1.Result.objects:type_name -> flotilla.v1.ObjectResult
-	20, // 19: flotilla.module.v1.Result.hook_runs:type_name -> flotilla.v1.HookRun
-	21, // 20: flotilla.module.v1.Result.diffs:type_name -> flotilla.v1.ObjectDiff
-	3,  // 21: flotilla.module.v1.Result.basis:type_name -> flotilla.module.v1.Basis
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	10, // 2: flotilla.module.v1.Command.plan:type_name -> flotilla.module.v1.Plan
+	11, // 3: flotilla.module.v1.Command.inventory:type_name -> flotilla.module.v1.Inventory
+	12, // 4: flotilla.module.v1.Command.options:type_name -> flotilla.v1.ApplyOptions
+	13, // 5: flotilla.module.v1.Command.timeout:type_name -> google.protobuf.Duration
+	14, // 6: flotilla.module.v1.Command.revision:type_name -> flotilla.v1.Revision
+	6,  // 7: flotilla.module.v1.Command.helm:type_name -> flotilla.module.v1.HelmRecords
+	3,  // 8: flotilla.module.v1.Command.compare:type_name -> flotilla.module.v1.Compare
+	15, // 9: flotilla.module.v1.Command.hold:type_name -> flotilla.v1.IgnoreRule
+	2,  // 10: flotilla.module.v1.Command.caller:type_name -> flotilla.module.v1.Caller
+	15, // 11: flotilla.module.v1.Compare.ignore:type_name -> flotilla.v1.IgnoreRule
+	5,  // 12: flotilla.module.v1.Basis.entries:type_name -> flotilla.module.v1.BasisEntry
+	16, // 13: flotilla.module.v1.BasisEntry.ref:type_name -> flotilla.v1.ObjectRef
+	7,  // 14: flotilla.module.v1.HelmRecords.write:type_name -> flotilla.module.v1.HelmRecord
+	17, // 15: flotilla.module.v1.HelmRecord.head:type_name -> flotilla.module.v1.Content
+	18, // 16: flotilla.module.v1.HelmRecord.hooks:type_name -> flotilla.v1.Hook
+	19, // 17: flotilla.module.v1.Result.problem:type_name -> flotilla.v1.Problem
+	11, // 18: flotilla.module.v1.Result.inventory:type_name -> flotilla.module.v1.Inventory
+	20, // 19: flotilla.module.v1.Result.objects:type_name -> flotilla.v1.ObjectResult
+	21, // 20: flotilla.module.v1.Result.hook_runs:type_name -> flotilla.v1.HookRun
+	22, // 21: flotilla.module.v1.Result.diffs:type_name -> flotilla.v1.ObjectDiff
+	4,  // 22: flotilla.module.v1.Result.basis:type_name -> flotilla.module.v1.Basis
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_module_v1_command_proto_init() }
@@ -885,7 +965,7 @@ func file_flotilla_module_v1_command_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_flotilla_module_v1_command_proto_rawDesc), len(file_flotilla_module_v1_command_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

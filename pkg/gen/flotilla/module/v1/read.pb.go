@@ -544,7 +544,10 @@ type LookupRequest struct {
 	Kind       string         `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
 	Namespace  string         `protobuf:"bytes,4,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// Empty for a list.
-	Name          string `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
+	Name   string  `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
+	Caller *Caller `protobuf:"bytes,6,opt,name=caller,proto3" json:"caller,omitempty"`
+	// The object is read for a flotilla.v1.ValuesReference, not by a template.
+	ForValues     bool `protobuf:"varint,7,opt,name=for_values,json=forValues,proto3" json:"for_values,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -614,6 +617,20 @@ func (x *LookupRequest) GetName() string {
 	return ""
 }
 
+func (x *LookupRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *LookupRequest) GetForValues() bool {
+	if x != nil {
+		return x.ForValues
+	}
+	return false
+}
+
 type LookupResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The object or list; empty if there is none.
@@ -664,7 +681,8 @@ type StatusRequest struct {
 	Release *v1.ReleaseRef         `protobuf:"bytes,1,opt,name=release,proto3" json:"release,omitempty"`
 	Objects *Inventory             `protobuf:"bytes,2,opt,name=objects,proto3" json:"objects,omitempty"`
 	// Fill in ObjectStatus.json.
-	FullObjects   bool `protobuf:"varint,3,opt,name=full_objects,json=fullObjects,proto3" json:"full_objects,omitempty"`
+	FullObjects   bool    `protobuf:"varint,3,opt,name=full_objects,json=fullObjects,proto3" json:"full_objects,omitempty"`
+	Caller        *Caller `protobuf:"bytes,4,opt,name=caller,proto3" json:"caller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -718,6 +736,13 @@ func (x *StatusRequest) GetFullObjects() bool {
 		return x.FullObjects
 	}
 	return false
+}
+
+func (x *StatusRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
 }
 
 type StatusResult struct {
@@ -1012,20 +1037,24 @@ const file_flotilla_module_v1_read_proto_rawDesc = "" +
 	"\x06labels\x18\x03 \x03(\v20.flotilla.module.v1.StoredHelmRecord.LabelsEntryR\x06labels\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa9\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfc\x01\n" +
 	"\rLookupRequest\x121\n" +
 	"\arelease\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\arelease\x12\x1f\n" +
 	"\vapi_version\x18\x02 \x01(\tR\n" +
 	"apiVersion\x12\x12\n" +
 	"\x04kind\x18\x03 \x01(\tR\x04kind\x12\x1c\n" +
 	"\tnamespace\x18\x04 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x05 \x01(\tR\x04name\"\"\n" +
+	"\x04name\x18\x05 \x01(\tR\x04name\x122\n" +
+	"\x06caller\x18\x06 \x01(\v2\x1a.flotilla.module.v1.CallerR\x06caller\x12\x1d\n" +
+	"\n" +
+	"for_values\x18\a \x01(\bR\tforValues\"\"\n" +
 	"\fLookupResult\x12\x12\n" +
-	"\x04json\x18\x01 \x01(\fR\x04json\"\x9e\x01\n" +
+	"\x04json\x18\x01 \x01(\fR\x04json\"\xd2\x01\n" +
 	"\rStatusRequest\x121\n" +
 	"\arelease\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\arelease\x127\n" +
 	"\aobjects\x18\x02 \x01(\v2\x1d.flotilla.module.v1.InventoryR\aobjects\x12!\n" +
-	"\ffull_objects\x18\x03 \x01(\bR\vfullObjects\"C\n" +
+	"\ffull_objects\x18\x03 \x01(\bR\vfullObjects\x122\n" +
+	"\x06caller\x18\x04 \x01(\v2\x1a.flotilla.module.v1.CallerR\x06caller\"C\n" +
 	"\fStatusResult\x123\n" +
 	"\aobjects\x18\x01 \x03(\v2\x19.flotilla.v1.ObjectStatusR\aobjects\"B\n" +
 	"\fMarksRequest\x12\x1c\n" +
@@ -1075,7 +1104,8 @@ var file_flotilla_module_v1_read_proto_goTypes = []any{
 	(*Fence)(nil),                 // 16: flotilla.module.v1.Fence
 	(*Inventory)(nil),             // 17: flotilla.module.v1.Inventory
 	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
-	(*v1.ObjectStatus)(nil),       // 19: flotilla.v1.ObjectStatus
+	(*Caller)(nil),                // 19: flotilla.module.v1.Caller
+	(*v1.ObjectStatus)(nil),       // 20: flotilla.v1.ObjectStatus
 }
 var file_flotilla_module_v1_read_proto_depIdxs = []int32{
 	15, // 0: flotilla.module.v1.InspectRequest.release:type_name -> flotilla.v1.ReleaseRef
@@ -1089,16 +1119,18 @@ var file_flotilla_module_v1_read_proto_depIdxs = []int32{
 	4,  // 8: flotilla.module.v1.StoredHelmRecord.info:type_name -> flotilla.module.v1.HelmRecordInfo
 	14, // 9: flotilla.module.v1.StoredHelmRecord.labels:type_name -> flotilla.module.v1.StoredHelmRecord.LabelsEntry
 	15, // 10: flotilla.module.v1.LookupRequest.release:type_name -> flotilla.v1.ReleaseRef
-	15, // 11: flotilla.module.v1.StatusRequest.release:type_name -> flotilla.v1.ReleaseRef
-	17, // 12: flotilla.module.v1.StatusRequest.objects:type_name -> flotilla.module.v1.Inventory
-	19, // 13: flotilla.module.v1.StatusResult.objects:type_name -> flotilla.v1.ObjectStatus
-	13, // 14: flotilla.module.v1.Marks.marks:type_name -> flotilla.module.v1.Mark
-	4,  // 15: flotilla.module.v1.Mark.newest:type_name -> flotilla.module.v1.HelmRecordInfo
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	19, // 11: flotilla.module.v1.LookupRequest.caller:type_name -> flotilla.module.v1.Caller
+	15, // 12: flotilla.module.v1.StatusRequest.release:type_name -> flotilla.v1.ReleaseRef
+	17, // 13: flotilla.module.v1.StatusRequest.objects:type_name -> flotilla.module.v1.Inventory
+	19, // 14: flotilla.module.v1.StatusRequest.caller:type_name -> flotilla.module.v1.Caller
+	20, // 15: flotilla.module.v1.StatusResult.objects:type_name -> flotilla.v1.ObjectStatus
+	13, // 16: flotilla.module.v1.Marks.marks:type_name -> flotilla.module.v1.Mark
+	4,  // 17: flotilla.module.v1.Mark.newest:type_name -> flotilla.module.v1.HelmRecordInfo
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_module_v1_read_proto_init() }

@@ -1,0 +1,33 @@
+package auth
+
+import (
+	"context"
+
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+)
+
+// User is who a credential has proved a caller to be.
+type User struct {
+	// Name is the token's name, or else "cert:" or "oidc:" and the name that the
+	// certificate or the issuer gives. So no source can pose as another's user.
+	Name string
+	// Groups have the same prefixes. A token has none.
+	Groups []string
+	// Credential tells the audit log which one was used. It is not secret.
+	Credential string
+	// Grants are those that a token carries. Other users have only bindings.
+	Grants []*flotillav1.Grant
+}
+
+type userKey struct{}
+
+// WithUser returns ctx for the calls that user makes.
+func WithUser(ctx context.Context, user User) context.Context {
+	return context.WithValue(ctx, userKey{}, user)
+}
+
+// CallingUser returns the user who makes a call, or the zero User, who may do nothing.
+func CallingUser(ctx context.Context) User {
+	user, _ := ctx.Value(userKey{}).(User)
+	return user
+}
