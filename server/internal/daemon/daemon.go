@@ -25,6 +25,7 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/server/internal/access"
 	"github.com/flotilla-sh/flotilla/server/internal/api"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/broker"
@@ -103,7 +104,7 @@ func (d *daemon) start(ctx context.Context) (err error) {
 		return err
 	}
 	tokens := auth.NewTokens(d.store)
-	if err := d.startTransport(ctx, authority, auth.NewGuard(tokens)); err != nil {
+	if err := d.startTransport(ctx, authority, access.NewGuard(&auth.Users{Tokens: tokens})); err != nil {
 		return err
 	}
 	if d.settings.LocalCluster != "" {
@@ -127,7 +128,7 @@ func (d *daemon) start(ctx context.Context) (err error) {
 }
 
 // startTransport sets up the registry of clusters and both carriers.
-func (d *daemon) startTransport(ctx context.Context, authority *auth.Authority, guard *auth.Guard) error {
+func (d *daemon) startTransport(ctx context.Context, authority *auth.Authority, guard *access.Guard) error {
 	secure, err := authority.ServerTLS(d.ports.hosts)
 	if err != nil {
 		return err

@@ -17,7 +17,7 @@ import (
 	"github.com/flotilla-sh/flotilla/internal/chart"
 	"github.com/flotilla-sh/flotilla/internal/link"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
-	"github.com/flotilla-sh/flotilla/server/internal/auth"
+	"github.com/flotilla-sh/flotilla/server/internal/access"
 )
 
 // maxRequest bounds one message to the server. Charts and manifests come in
@@ -26,7 +26,7 @@ const maxRequest = chart.MaxValuesBytes + 2<<20
 
 // newGRPCServer returns a server whose every call is authorised, counted, and
 // kept from panicking. Its methods may return any error: it becomes a status.
-func newGRPCServer(secure *tls.Config, guard *auth.Guard, metrics prometheus.Registerer, log hclog.Logger) *grpc.Server {
+func newGRPCServer(secure *tls.Config, guard *access.Guard, metrics prometheus.Registerer, log hclog.Logger) *grpc.Server {
 	i := interceptor{guard: guard, log: log, calls: promauto.With(metrics).NewCounterVec(
 		prometheus.CounterOpts{Name: "flotilla_grpc_calls_total", Help: "Finished gRPC calls."}, []string{"method", "code"})}
 	return grpc.NewServer(
@@ -44,7 +44,7 @@ func newGRPCServer(secure *tls.Config, guard *auth.Guard, metrics prometheus.Reg
 }
 
 type interceptor struct {
-	guard *auth.Guard
+	guard *access.Guard
 	log   hclog.Logger
 	calls *prometheus.CounterVec
 }

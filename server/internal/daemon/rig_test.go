@@ -22,6 +22,7 @@ import (
 	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/server/internal/access"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
@@ -67,7 +68,7 @@ func newRig(t *testing.T, prepare ...func(*daemon)) *rig {
 	r.authority, err = auth.LoadAuthority(t.Context(), d.store)
 	check(t, err)
 	tokens := auth.NewTokens(d.store)
-	check(t, d.startTransport(t.Context(), r.authority, auth.NewGuard(tokens)))
+	check(t, d.startTransport(t.Context(), r.authority, access.NewGuard(&auth.Users{Tokens: tokens})))
 	for _, f := range prepare {
 		f(d)
 	}

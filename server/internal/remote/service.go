@@ -13,7 +13,7 @@ import (
 	"github.com/flotilla-sh/flotilla/server/internal/cluster"
 )
 
-// Service is the AgentService. It must be served behind an auth.Guard.
+// Service is the AgentService. It must be served behind an access.Guard.
 type Service struct {
 	agentv1.UnimplementedAgentServiceServer
 	registry *cluster.Registry

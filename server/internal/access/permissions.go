@@ -1,4 +1,4 @@
-package auth
+package access
 
 import (
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
@@ -6,7 +6,6 @@ import (
 	reflectionv1alpha "google.golang.org/grpc/reflection/grpc_reflection_v1alpha"
 
 	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
-	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -23,14 +22,14 @@ const (
 type permission struct {
 	credential credential
 	// role is the least that a user's token must have.
-	role storev1.Role
+	role flotillav1.Role
 }
 
 // permissions lists every RPC. One that is not here is denied to all.
 func permissions() map[string]permission {
-	viewer := permission{userToken, storev1.Role_ROLE_VIEWER}
-	deployer := permission{userToken, storev1.Role_ROLE_DEPLOYER}
-	admin := permission{userToken, storev1.Role_ROLE_ADMIN}
+	viewer := permission{userToken, flotillav1.Role_ROLE_VIEWER}
+	deployer := permission{userToken, flotillav1.Role_ROLE_DEPLOYER}
+	admin := permission{userToken, flotillav1.Role_ROLE_ADMIN}
 	return map[string]permission{
 		agentv1.AgentService_Enrol_FullMethodName:   {credential: inRequest},
 		agentv1.AgentService_Connect_FullMethodName: {credential: agentCertificate},
