@@ -1,0 +1,56 @@
+package daemon
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/reflection"
+
+	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/server/internal/api"
+	"github.com/flotilla-sh/flotilla/server/internal/auth"
+	"github.com/flotilla-sh/flotilla/server/internal/broker"
+	"github.com/flotilla-sh/flotilla/server/internal/cluster"
+	"github.com/flotilla-sh/flotilla/server/internal/remote"
+)
+
+// startTransport sets up the registry of clusters and both carriers.
+func (d *daemon) startTransport(ctx context.Context, authority *auth.Authority, guard *access.Guard) error {
+	secure, err := authority.ServerTLS(d.ports.hosts)
+	if err != nil {
+		return err
+	}
+	d.grpc = newGRPCServer(secure, guard, d.metrics, d.log.Named("api"))
+	d.onStop(func(context.Context) {
+		defer time.AfterFunc(lastCalls, d.grpc.Stop).Stop()
+		d.grpc.GracefulStop()
+	})
+	d.clusters, err = cluster.Open(ctx, d.store, cluster.Options{
+		Authority: authority, CertificateLifetime: d.settings.AgentCertificateLifetime,
+		GRPCAddress: d.ports.grpcAddress, NATSAddress: d.ports.natsAddress, Log: d.log.Named("cluster"),
+	})
+	if err != nil {
+		return err
+	}
+	// Added last, so that sessions end, with a reason, before their carriers.
+	defer d.onStop(func(context.Context) { d.clusters.Close() })
+	d.metrics.MustRegister(prometheus.NewGaugeFunc(
+		prometheus.GaugeOpts{Name: "flotilla_clusters_online", Help: "Clusters with a live session."},
+		func() float64 { return float64(d.clusters.Online()) }))
+
+	agentv1.RegisterAgentServiceServer(d.grpc, remote.NewService(d.clusters))
+	flotillav1.RegisterClusterServiceServer(d.grpc, api.NewClusters(d.clusters))
+	healthv1.RegisterHealthServer(d.grpc, d.health)
+	reflection.Register(d.grpc)
+	if d.ports.nats == nil {
+		return nil
+	}
+	nats, err := broker.Start(d.ports.nats, secure, d.clusters, d.log.Named("nats"))
+	if err == nil {
+		d.onStop(func(context.Context) { nats.Close() })
+	}
+	return err
+}
