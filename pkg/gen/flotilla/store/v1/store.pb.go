@@ -31,7 +31,14 @@ type StoreHeader struct {
 	// The first half of every fence. It only rises.
 	Epoch uint64 `protobuf:"varint,3,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	// The key to everything else in the store, encrypted under the root key.
-	WrappedKey    []byte `protobuf:"bytes,4,opt,name=wrapped_key,json=wrappedKey,proto3" json:"wrapped_key,omitempty"`
+	WrappedKey []byte `protobuf:"bytes,4,opt,name=wrapped_key,json=wrappedKey,proto3" json:"wrapped_key,omitempty"`
+	// The same key under other root keys, while the root key is being rotated.
+	SpareKeys [][]byte `protobuf:"bytes,5,rep,name=spare_keys,json=spareKeys,proto3" json:"spare_keys,omitempty"`
+	// Set from the first write of a migration or a restore until its copy is
+	// verified. No server starts on it.
+	Incomplete bool `protobuf:"varint,6,opt,name=incomplete,proto3" json:"incomplete,omitempty"`
+	// Where a migration took the store. No server starts on what it left behind.
+	MovedTo       string `protobuf:"bytes,7,opt,name=moved_to,json=movedTo,proto3" json:"moved_to,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -92,6 +99,27 @@ func (x *StoreHeader) GetWrappedKey() []byte {
 		return x.WrappedKey
 	}
 	return nil
+}
+
+func (x *StoreHeader) GetSpareKeys() [][]byte {
+	if x != nil {
+		return x.SpareKeys
+	}
+	return nil
+}
+
+func (x *StoreHeader) GetIncomplete() bool {
+	if x != nil {
+		return x.Incomplete
+	}
+	return false
+}
+
+func (x *StoreHeader) GetMovedTo() string {
+	if x != nil {
+		return x.MovedTo
+	}
+	return ""
 }
 
 // BlobRecord says where a blob is and when it was last wanted.
@@ -209,13 +237,19 @@ var File_flotilla_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_flotilla_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1dflotilla/store/v1/store.proto\x12\x11flotilla.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"l\n" +
+	"\x1dflotilla/store/v1/store.proto\x12\x11flotilla.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc6\x01\n" +
 	"\vStoreHeader\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x14\n" +
 	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\x12\x1f\n" +
 	"\vwrapped_key\x18\x04 \x01(\fR\n" +
-	"wrappedKey\"\xaf\x01\n" +
+	"wrappedKey\x12\x1d\n" +
+	"\n" +
+	"spare_keys\x18\x05 \x03(\fR\tspareKeys\x12\x1e\n" +
+	"\n" +
+	"incomplete\x18\x06 \x01(\bR\n" +
+	"incomplete\x12\x19\n" +
+	"\bmoved_to\x18\a \x01(\tR\amovedTo\"\xaf\x01\n" +
 	"\n" +
 	"BlobRecord\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x124\n" +
