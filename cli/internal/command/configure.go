@@ -56,7 +56,7 @@ func (a *app) configure(cmd *cobra.Command) error {
 func (a *app) settable(flag *pflag.Flag) bool {
 	name := canonical(flag)
 	switch {
-	case name == "help" || name == "config":
+	case name == "help" || name == "config" || flag.Annotations[typedOnly] != nil:
 		return false
 	case refusal(flag) != "":
 		// FLOTILLA_KUBECONFIG is meant for a server or an agent in the same shell.

@@ -68,6 +68,8 @@ func (r *revisionNumber) add(flags *pflag.FlagSet) {
 const (
 	aliasOf   = "flotilla-alias-of"
 	refusedAs = "flotilla-refused"
+	// typedOnly keeps variables and the config file from setting a flag.
+	typedOnly = "flotilla-typed-only"
 )
 
 // alias adds a hidden second name for a flag. Pflag's own deprecation would

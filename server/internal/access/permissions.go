@@ -79,6 +79,12 @@ func permissions() map[string]permission {
 		flotillav1.RolloutService_ResumeRollout_FullMethodName:  deployer,
 		flotillav1.RolloutService_UndoRollout_FullMethodName:    deployer,
 
+		flotillav1.IdentityService_WhoAmI_FullMethodName:           viewer,
+		flotillav1.IdentityService_ListCertificates_FullMethodName: viewer,
+		flotillav1.TokenService_CreateToken_FullMethodName:         admin,
+		flotillav1.TokenService_ListTokens_FullMethodName:          admin,
+		flotillav1.TokenService_RevokeToken_FullMethodName:         admin,
+
 		healthv1.Health_Check_FullMethodName:                                   viewer,
 		healthv1.Health_List_FullMethodName:                                    viewer,
 		healthv1.Health_Watch_FullMethodName:                                   viewer,

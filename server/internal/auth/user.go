@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"time"
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
@@ -17,6 +18,10 @@ type User struct {
 	Credential string
 	// Grants are those that a token carries. Other users have only bindings.
 	Grants []*flotillav1.Grant
+	// Expires is when the credential ends, or the zero time if it never does.
+	Expires time.Time
+
+	term term
 }
 
 type userKey struct{}

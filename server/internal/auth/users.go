@@ -6,7 +6,6 @@ import (
 
 	"google.golang.org/grpc/metadata"
 
-	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -21,9 +20,5 @@ func (u *Users) Identify(ctx context.Context) (User, error) {
 	if !strings.EqualFold(scheme, "bearer") {
 		return User{}, problem.New(problem.Unauthenticated, "the call has no token: give --config the server's admin.yaml, or set FLOTILLA_TOKEN")
 	}
-	token, err := u.Tokens.Verify(ctx, text)
-	if err != nil {
-		return User{}, err
-	}
-	return User{Name: token.GetName(), Credential: "token " + token.GetId(), Grants: []*flotillav1.Grant{{Role: flotillav1.Role(token.GetRole())}}}, nil
+	return u.Tokens.identify(ctx, text)
 }

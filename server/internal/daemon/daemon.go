@@ -101,6 +101,7 @@ func (d *daemon) start(ctx context.Context) (err error) {
 	if err := d.startTransport(ctx, authority, access.NewGuard(&auth.Users{Tokens: tokens})); err != nil {
 		return err
 	}
+	d.serveIdentity(tokens)
 	if d.settings.LocalCluster != "" {
 		if err := d.serveLocal(ctx); err != nil {
 			return fmt.Errorf("--local-cluster: %w", err)

@@ -18,6 +18,7 @@ import (
 	"github.com/flotilla-sh/flotilla/internal/link"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/access"
+	"github.com/flotilla-sh/flotilla/server/internal/auth"
 )
 
 // maxRequest bounds one message to the server. Charts and manifests come in
@@ -33,6 +34,8 @@ func newGRPCServer(secure *tls.Config, guard *access.Guard, metrics prometheus.R
 		grpc.Creds(credentials.NewTLS(secure)),
 		grpc.UnaryInterceptor(i.unary),
 		grpc.StreamInterceptor(i.stream),
+		grpc.ChainUnaryInterceptor(auth.EndUnary),
+		grpc.ChainStreamInterceptor(auth.EndStream),
 		grpc.ConnectionTimeout(10*time.Second),
 		grpc.MaxRecvMsgSize(maxRequest),
 		grpc.MaxConcurrentStreams(1024),

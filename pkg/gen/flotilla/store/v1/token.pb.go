@@ -7,6 +7,7 @@
 package storev1
 
 import (
+	v1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
@@ -83,11 +84,15 @@ type Token struct {
 	// Who acts with it.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// The SHA-256 of the token's text.
-	Hash    []byte                 `protobuf:"bytes,3,opt,name=hash,proto3" json:"hash,omitempty"`
+	Hash []byte `protobuf:"bytes,3,opt,name=hash,proto3" json:"hash,omitempty"`
+	// Holds on every cluster and namespace. Unset if there are grants.
 	Role    Role                   `protobuf:"varint,4,opt,name=role,proto3,enum=flotilla.store.v1.Role" json:"role,omitempty"`
 	Created *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created,proto3" json:"created,omitempty"`
 	// Unset if it never expires.
-	Expires       *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expires,proto3" json:"expires,omitempty"`
+	Expires *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expires,proto3" json:"expires,omitempty"`
+	Grants  []*v1.Grant            `protobuf:"bytes,7,rep,name=grants,proto3" json:"grants,omitempty"`
+	// The user who made it. It is empty if the server did.
+	Creator       string `protobuf:"bytes,8,opt,name=creator,proto3" json:"creator,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -164,18 +169,34 @@ func (x *Token) GetExpires() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Token) GetGrants() []*v1.Grant {
+	if x != nil {
+		return x.Grants
+	}
+	return nil
+}
+
+func (x *Token) GetCreator() string {
+	if x != nil {
+		return x.Creator
+	}
+	return ""
+}
+
 var File_flotilla_store_v1_token_proto protoreflect.FileDescriptor
 
 const file_flotilla_store_v1_token_proto_rawDesc = "" +
 	"\n" +
-	"\x1dflotilla/store/v1/token.proto\x12\x11flotilla.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd8\x01\n" +
+	"\x1dflotilla/store/v1/token.proto\x12\x11flotilla.store.v1\x1a\x17flotilla/v1/grant.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9e\x02\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
 	"\x04hash\x18\x03 \x01(\fR\x04hash\x12+\n" +
 	"\x04role\x18\x04 \x01(\x0e2\x17.flotilla.store.v1.RoleR\x04role\x124\n" +
 	"\acreated\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x124\n" +
-	"\aexpires\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires*P\n" +
+	"\aexpires\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\x12*\n" +
+	"\x06grants\x18\a \x03(\v2\x12.flotilla.v1.GrantR\x06grants\x12\x18\n" +
+	"\acreator\x18\b \x01(\tR\acreator*P\n" +
 	"\x04Role\x12\x14\n" +
 	"\x10ROLE_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vROLE_VIEWER\x10\x01\x12\x11\n" +
@@ -201,16 +222,18 @@ var file_flotilla_store_v1_token_proto_goTypes = []any{
 	(Role)(0),                     // 0: flotilla.store.v1.Role
 	(*Token)(nil),                 // 1: flotilla.store.v1.Token
 	(*timestamppb.Timestamp)(nil), // 2: google.protobuf.Timestamp
+	(*v1.Grant)(nil),              // 3: flotilla.v1.Grant
 }
 var file_flotilla_store_v1_token_proto_depIdxs = []int32{
 	0, // 0: flotilla.store.v1.Token.role:type_name -> flotilla.store.v1.Role
 	2, // 1: flotilla.store.v1.Token.created:type_name -> google.protobuf.Timestamp
 	2, // 2: flotilla.store.v1.Token.expires:type_name -> google.protobuf.Timestamp
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	3, // 3: flotilla.store.v1.Token.grants:type_name -> flotilla.v1.Grant
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_store_v1_token_proto_init() }

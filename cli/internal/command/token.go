@@ -1,0 +1,126 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/flotilla-sh/flotilla/pkg/client"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+)
+
+func (a *app) token() *cobra.Command {
+	return parent(&cobra.Command{
+		Use:     "token",
+		Aliases: []string{"tokens"},
+		Short:   "Create, list and revoke users' tokens",
+		Example: `  flotilla token create ci --role deployer --cluster edge-1 -n shop
+  flotilla token revoke ci`,
+	}, a.tokenCreate(), a.tokenList(), a.tokenRevoke())
+}
+
+func (a *app) tokenCreate() *cobra.Command {
+	var scope grantFlags
+	ttl := lifetime(90 * day)
+	cmd := &cobra.Command{
+		Use:   "create NAME --role ROLE",
+		Short: "Create a token and print it, once",
+		Long: `Create a token and print it, once. NAME is who acts with it.
+
+The role holds on all clusters and namespaces, unless flags on this command line
+limit it. A default cluster or namespace in a variable or the config does not.`,
+		Example: `  flotilla token create alice --role viewer
+  flotilla token create ci --role deployer --cluster-selector env=staging -n shop -n cart --ttl 30d -o json`,
+		Args:              arguments(1, 1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
+			grant, err := scope.grant()
+			if err != nil {
+				return err
+			}
+			created, err := c.Tokens().CreateToken(ctx, &flotillav1.CreateTokenRequest{
+				Name: args[0], Grants: []*flotillav1.Grant{grant}, Ttl: durationpb.New(time.Duration(ttl)),
+			})
+			if err != nil {
+				return err
+			}
+			return a.printer().CreatedToken(created)
+		}),
+	}
+	scope.add(cmd.Flags())
+	cmd.Flags().Var(&ttl, "ttl", "how long the token is valid, such as 12h or 30d; 0 for ever")
+	return cmd
+}
+
+func (a *app) tokenList() *cobra.Command {
+	return &cobra.Command{
+		Use:               "list",
+		Aliases:           []string{"ls"},
+		Short:             "List tokens, and what each may do",
+		Example:           `  flotilla token list -o json`,
+		Args:              arguments(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.connected(func(ctx context.Context, c *client.Client, _ []string) error {
+			tokens, err := collect(c.ListTokens(ctx, nil), 0)
+			if err != nil {
+				return err
+			}
+			return a.printer().Tokens(tokens)
+		}),
+	}
+}
+
+func (a *app) tokenRevoke() *cobra.Command {
+	return &cobra.Command{
+		Use:   "revoke (NAME | ID)",
+		Short: "Revoke one token, or all of a name, and end their open calls",
+		Example: `  flotilla token revoke ci
+  flotilla token revoke k3vq7xw2mzpa`,
+		Args:              arguments(1, 1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
+			response, err := c.Tokens().RevokeToken(ctx, &flotillav1.RevokeTokenRequest{IdOrName: args[0]})
+			if err != nil {
+				return err
+			}
+			if slices.ContainsFunc(response.GetRevoked(), func(token *flotillav1.Token) bool { return token.GetCreator() == "" }) {
+				a.warn("that was the token of an admin.yaml: restart the server, and it writes a new one")
+			}
+			return a.printer().RevokedTokens(response.GetRevoked())
+		}),
+	}
+}
+
+const day = 24 * time.Hour
+
+// lifetime is a duration that may also be given in days.
+type lifetime time.Duration
+
+func (l *lifetime) String() string {
+	if d := time.Duration(*l); d%day != 0 {
+		return d.String()
+	}
+	return strconv.Itoa(int(time.Duration(*l)/day)) + "d"
+}
+
+func (l *lifetime) Type() string { return "duration" }
+
+func (l *lifetime) Set(text string) error {
+	d, err := time.ParseDuration(text)
+	if number, ok := strings.CutSuffix(text, "d"); ok {
+		var days uint64
+		days, err = strconv.ParseUint(number, 10, 16)
+		d = time.Duration(days) * day
+	}
+	if err != nil || d < 0 {
+		return errors.New("use a time such as 12h or 30d, or 0 for ever")
+	}
+	*l = lifetime(d)
+	return nil
+}
