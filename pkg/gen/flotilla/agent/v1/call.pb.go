@@ -41,7 +41,11 @@ type Request struct {
 	//	*Request_ReadHelmRecord
 	//	*Request_WatchMarks
 	//	*Request_Supply
-	Body          isRequest_Body `protobuf_oneof:"body"`
+	Body isRequest_Body `protobuf_oneof:"body"`
+	// The W3C trace context of the caller; empty if it is not traced.
+	Traceparent string `protobuf:"bytes,20,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	// The operation that the call is for, if any, for the agent's log.
+	OperationId   string `protobuf:"bytes,21,opt,name=operation_id,json=operationId,proto3" json:"operation_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -189,6 +193,20 @@ func (x *Request) GetSupply() *Supply {
 		}
 	}
 	return nil
+}
+
+func (x *Request) GetTraceparent() string {
+	if x != nil {
+		return x.Traceparent
+	}
+	return ""
+}
+
+func (x *Request) GetOperationId() string {
+	if x != nil {
+		return x.OperationId
+	}
+	return ""
 }
 
 type isRequest_Body interface {
@@ -557,7 +575,7 @@ var File_flotilla_agent_v1_call_proto protoreflect.FileDescriptor
 
 const file_flotilla_agent_v1_call_proto_rawDesc = "" +
 	"\n" +
-	"\x1cflotilla/agent/v1/call.proto\x12\x11flotilla.agent.v1\x1a flotilla/module/v1/command.proto\x1a\x1dflotilla/module/v1/plan.proto\x1a\x1dflotilla/module/v1/read.proto\x1a\x17flotilla/v1/event.proto\x1a\x19flotilla/v1/problem.proto\"\xe7\x05\n" +
+	"\x1cflotilla/agent/v1/call.proto\x12\x11flotilla.agent.v1\x1a flotilla/module/v1/command.proto\x1a\x1dflotilla/module/v1/plan.proto\x1a\x1dflotilla/module/v1/read.proto\x1a\x17flotilla/v1/event.proto\x1a\x19flotilla/v1/problem.proto\"\xac\x06\n" +
 	"\aRequest\x125\n" +
 	"\x06create\x18\x01 \x01(\v2\x1b.flotilla.module.v1.CommandH\x00R\x06create\x125\n" +
 	"\x06update\x18\x02 \x01(\v2\x1b.flotilla.module.v1.CommandH\x00R\x06update\x129\n" +
@@ -572,7 +590,9 @@ const file_flotilla_agent_v1_call_proto_rawDesc = "" +
 	" \x01(\v2).flotilla.module.v1.ReadHelmRecordRequestH\x00R\x0ereadHelmRecord\x12C\n" +
 	"\vwatch_marks\x18\v \x01(\v2 .flotilla.module.v1.MarksRequestH\x00R\n" +
 	"watchMarks\x123\n" +
-	"\x06supply\x18\f \x01(\v2\x19.flotilla.agent.v1.SupplyH\x00R\x06supplyB\x06\n" +
+	"\x06supply\x18\f \x01(\v2\x19.flotilla.agent.v1.SupplyH\x00R\x06supply\x12 \n" +
+	"\vtraceparent\x18\x14 \x01(\tR\vtraceparent\x12!\n" +
+	"\foperation_id\x18\x15 \x01(\tR\voperationIdB\x06\n" +
 	"\x04body\"\x91\x04\n" +
 	"\x05Reply\x12*\n" +
 	"\x05event\x18\x01 \x01(\v2\x12.flotilla.v1.EventH\x00R\x05event\x121\n" +

@@ -106,8 +106,11 @@ type Command struct {
 	// For a dry run only: also compare the plan's objects with the live ones.
 	Compare *Compare `protobuf:"bytes,13,opt,name=compare,proto3" json:"compare,omitempty"`
 	// Fields that keep their live values, whatever the plan's objects say.
-	Hold          []*v1.IgnoreRule `protobuf:"bytes,14,rep,name=hold,proto3" json:"hold,omitempty"`
-	Caller        *Caller          `protobuf:"bytes,15,opt,name=caller,proto3" json:"caller,omitempty"`
+	Hold   []*v1.IgnoreRule `protobuf:"bytes,14,rep,name=hold,proto3" json:"hold,omitempty"`
+	Caller *Caller          `protobuf:"bytes,15,opt,name=caller,proto3" json:"caller,omitempty"`
+	// What the command does, for logs and Kubernetes Events. An older server
+	// leaves it out.
+	Verb          v1.Verb `protobuf:"varint,20,opt,name=verb,proto3,enum=flotilla.v1.Verb" json:"verb,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -245,6 +248,13 @@ func (x *Command) GetCaller() *Caller {
 		return x.Caller
 	}
 	return nil
+}
+
+func (x *Command) GetVerb() v1.Verb {
+	if x != nil {
+		return x.Verb
+	}
+	return v1.Verb(0)
 }
 
 // Caller says on whose behalf a module acts. The module's own settings decide
@@ -817,10 +827,10 @@ var File_flotilla_module_v1_command_proto protoreflect.FileDescriptor
 
 const file_flotilla_module_v1_command_proto_rawDesc = "" +
 	"\n" +
-	" flotilla/module/v1/command.proto\x12\x12flotilla.module.v1\x1a\x1dflotilla/module/v1/plan.proto\x1a\x16flotilla/v1/diff.proto\x1a\x18flotilla/v1/object.proto\x1a\x19flotilla/v1/options.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1egoogle/protobuf/duration.proto\"7\n" +
+	" flotilla/module/v1/command.proto\x12\x12flotilla.module.v1\x1a\x1dflotilla/module/v1/plan.proto\x1a\x16flotilla/v1/diff.proto\x1a\x18flotilla/v1/object.proto\x1a\x1bflotilla/v1/operation.proto\x1a\x19flotilla/v1/options.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1egoogle/protobuf/duration.proto\"7\n" +
 	"\x05Fence\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x18\n" +
-	"\acounter\x18\x02 \x01(\x04R\acounter\"\xb1\x05\n" +
+	"\acounter\x18\x02 \x01(\x04R\acounter\"\xd8\x05\n" +
 	"\aCommand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12!\n" +
 	"\foperation_id\x18\x02 \x01(\tR\voperationId\x121\n" +
@@ -837,7 +847,8 @@ const file_flotilla_module_v1_command_proto_rawDesc = "" +
 	"\fdisturbances\x18\f \x01(\x04R\fdisturbances\x125\n" +
 	"\acompare\x18\r \x01(\v2\x1b.flotilla.module.v1.CompareR\acompare\x12+\n" +
 	"\x04hold\x18\x0e \x03(\v2\x17.flotilla.v1.IgnoreRuleR\x04hold\x122\n" +
-	"\x06caller\x18\x0f \x01(\v2\x1a.flotilla.module.v1.CallerR\x06caller\"]\n" +
+	"\x06caller\x18\x0f \x01(\v2\x1a.flotilla.module.v1.CallerR\x06caller\x12%\n" +
+	"\x04verb\x18\x14 \x01(\x0e2\x11.flotilla.v1.VerbR\x04verb\"]\n" +
 	"\x06Caller\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x16\n" +
 	"\x06groups\x18\x02 \x03(\tR\x06groups\x12'\n" +
@@ -914,13 +925,14 @@ var file_flotilla_module_v1_command_proto_goTypes = []any{
 	(*durationpb.Duration)(nil), // 13: google.protobuf.Duration
 	(*v1.Revision)(nil),         // 14: flotilla.v1.Revision
 	(*v1.IgnoreRule)(nil),       // 15: flotilla.v1.IgnoreRule
-	(*v1.ObjectRef)(nil),        // 16: flotilla.v1.ObjectRef
-	(*Content)(nil),             // 17: flotilla.module.v1.Content
-	(*v1.Hook)(nil),             // 18: flotilla.v1.Hook
-	(*v1.Problem)(nil),          // 19: flotilla.v1.Problem
-	(*v1.ObjectResult)(nil),     // 20: flotilla.v1.ObjectResult
-	(*v1.HookRun)(nil),          // 21: flotilla.v1.HookRun
-	(*v1.ObjectDiff)(nil),       // 22: flotilla.v1.ObjectDiff
+	(v1.Verb)(0),                // 16: flotilla.v1.Verb
+	(*v1.ObjectRef)(nil),        // 17: flotilla.v1.ObjectRef
+	(*Content)(nil),             // 18: flotilla.module.v1.Content
+	(*v1.Hook)(nil),             // 19: flotilla.v1.Hook
+	(*v1.Problem)(nil),          // 20: flotilla.v1.Problem
+	(*v1.ObjectResult)(nil),     // 21: flotilla.v1.ObjectResult
+	(*v1.HookRun)(nil),          // 22: flotilla.v1.HookRun
+	(*v1.ObjectDiff)(nil),       // 23: flotilla.v1.ObjectDiff
 }
 var file_flotilla_module_v1_command_proto_depIdxs = []int32{
 	9,  // 0: flotilla.module.v1.Command.release:type_name -> flotilla.v1.ReleaseRef
@@ -934,23 +946,24 @@ var file_flotilla_module_v1_command_proto_depIdxs = []int32{
 	3,  // 8: flotilla.module.v1.Command.compare:type_name -> flotilla.module.v1.Compare
 	15, // 9: flotilla.module.v1.Command.hold:type_name -> flotilla.v1.IgnoreRule
 	2,  // 10: flotilla.module.v1.Command.caller:type_name -> flotilla.module.v1.Caller
-	15, // 11: flotilla.module.v1.Compare.ignore:type_name -> flotilla.v1.IgnoreRule
-	5,  // 12: flotilla.module.v1.Basis.entries:type_name -> flotilla.module.v1.BasisEntry
-	16, // 13: flotilla.module.v1.BasisEntry.ref:type_name -> flotilla.v1.ObjectRef
-	7,  // 14: flotilla.module.v1.HelmRecords.write:type_name -> flotilla.module.v1.HelmRecord
-	17, // 15: flotilla.module.v1.HelmRecord.head:type_name -> flotilla.module.v1.Content
-	18, // 16: flotilla.module.v1.HelmRecord.hooks:type_name -> flotilla.v1.Hook
-	19, // 17: flotilla.module.v1.Result.problem:type_name -> flotilla.v1.Problem
-	11, // 18: flotilla.module.v1.Result.inventory:type_name -> flotilla.module.v1.Inventory
-	20, // 19: flotilla.module.v1.Result.objects:type_name -> flotilla.v1.ObjectResult
-	21, // 20: flotilla.module.v1.Result.hook_runs:type_name -> flotilla.v1.HookRun
-	22, // 21: flotilla.module.v1.Result.diffs:type_name -> flotilla.v1.ObjectDiff
-	4,  // 22: flotilla.module.v1.Result.basis:type_name -> flotilla.module.v1.Basis
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	16, // 11: flotilla.module.v1.Command.verb:type_name -> flotilla.v1.Verb
+	15, // 12: flotilla.module.v1.Compare.ignore:type_name -> flotilla.v1.IgnoreRule
+	5,  // 13: flotilla.module.v1.Basis.entries:type_name -> flotilla.module.v1.BasisEntry
+	17, // 14: flotilla.module.v1.BasisEntry.ref:type_name -> flotilla.v1.ObjectRef
+	7,  // 15: flotilla.module.v1.HelmRecords.write:type_name -> flotilla.module.v1.HelmRecord
+	18, // 16: flotilla.module.v1.HelmRecord.head:type_name -> flotilla.module.v1.Content
+	19, // 17: flotilla.module.v1.HelmRecord.hooks:type_name -> flotilla.v1.Hook
+	20, // 18: flotilla.module.v1.Result.problem:type_name -> flotilla.v1.Problem
+	11, // 19: flotilla.module.v1.Result.inventory:type_name -> flotilla.module.v1.Inventory
+	21, // 20: flotilla.module.v1.Result.objects:type_name -> flotilla.v1.ObjectResult
+	22, // 21: flotilla.module.v1.Result.hook_runs:type_name -> flotilla.v1.HookRun
+	23, // 22: flotilla.module.v1.Result.diffs:type_name -> flotilla.v1.ObjectDiff
+	4,  // 23: flotilla.module.v1.Result.basis:type_name -> flotilla.module.v1.Basis
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_module_v1_command_proto_init() }

@@ -140,8 +140,10 @@ type Drift struct {
 	Summary          *v1.DriftSummary `protobuf:"bytes,4,opt,name=summary,proto3" json:"summary,omitempty"`
 	UncheckedBecause string           `protobuf:"bytes,5,opt,name=unchecked_because,json=uncheckedBecause,proto3" json:"unchecked_because,omitempty"`
 	// How many corrections have been started in a row, and when the last was.
-	Corrections   int32                  `protobuf:"varint,6,opt,name=corrections,proto3" json:"corrections,omitempty"`
-	Corrected     *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=corrected,proto3" json:"corrected,omitempty"`
+	Corrections int32                  `protobuf:"varint,6,opt,name=corrections,proto3" json:"corrections,omitempty"`
+	Corrected   *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=corrected,proto3" json:"corrected,omitempty"`
+	// The summary's "since", once a webhook has been queued for that drift.
+	Announced     *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=announced,proto3" json:"announced,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -221,6 +223,13 @@ func (x *Drift) GetCorrections() int32 {
 func (x *Drift) GetCorrected() *timestamppb.Timestamp {
 	if x != nil {
 		return x.Corrected
+	}
+	return nil
+}
+
+func (x *Drift) GetAnnounced() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Announced
 	}
 	return nil
 }
@@ -374,7 +383,14 @@ type Revision struct {
 	HelmRecordUid string `protobuf:"bytes,4,opt,name=helm_record_uid,json=helmRecordUid,proto3" json:"helm_record_uid,omitempty"`
 	// The digest of the archive that it was rendered from, if that is known. The
 	// archive itself is not kept.
-	Archive       string `protobuf:"bytes,5,opt,name=archive,proto3" json:"archive,omitempty"`
+	Archive string `protobuf:"bytes,5,opt,name=archive,proto3" json:"archive,omitempty"`
+	// Whose work it is. The server acts under this when it starts work by itself.
+	Author *Mandate `protobuf:"bytes,6,opt,name=author,proto3" json:"author,omitempty"`
+	// It was taken in from Helm's record, which whoever can write Secrets in the
+	// namespace may have made, and nobody has adopted it since.
+	Unvouched bool `protobuf:"varint,7,opt,name=unvouched,proto3" json:"unvouched,omitempty"`
+	// The part of the summary's reach that its values were read from.
+	ValuesReach   []string `protobuf:"bytes,8,rep,name=values_reach,json=valuesReach,proto3" json:"values_reach,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -442,6 +458,27 @@ func (x *Revision) GetArchive() string {
 		return x.Archive
 	}
 	return ""
+}
+
+func (x *Revision) GetAuthor() *Mandate {
+	if x != nil {
+		return x.Author
+	}
+	return nil
+}
+
+func (x *Revision) GetUnvouched() bool {
+	if x != nil {
+		return x.Unvouched
+	}
+	return false
+}
+
+func (x *Revision) GetValuesReach() []string {
+	if x != nil {
+		return x.ValuesReach
+	}
+	return nil
 }
 
 // Lease says which server works on a release, and until when.
@@ -519,7 +556,11 @@ type Work struct {
 	// Set if the work carries out a plan.
 	Planned *Planned `protobuf:"bytes,9,opt,name=planned,proto3" json:"planned,omitempty"`
 	// Set if the work is a sync that corrects drift.
-	Correction    *Correction `protobuf:"bytes,10,opt,name=correction,proto3" json:"correction,omitempty"`
+	Correction *Correction `protobuf:"bytes,10,opt,name=correction,proto3" json:"correction,omitempty"`
+	// The W3C trace context of the request; empty if it was not traced.
+	Traceparent string `protobuf:"bytes,20,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	// Unset for a sync, which has that of the latest revision's author.
+	Mandate       *Mandate `protobuf:"bytes,21,opt,name=mandate,proto3" json:"mandate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -620,6 +661,20 @@ func (x *Work) GetPlanned() *Planned {
 func (x *Work) GetCorrection() *Correction {
 	if x != nil {
 		return x.Correction
+	}
+	return nil
+}
+
+func (x *Work) GetTraceparent() string {
+	if x != nil {
+		return x.Traceparent
+	}
+	return ""
+}
+
+func (x *Work) GetMandate() *Mandate {
+	if x != nil {
+		return x.Mandate
 	}
 	return nil
 }
@@ -756,8 +811,11 @@ type Rendering struct {
 	Content    string `protobuf:"bytes,1,opt,name=content,proto3" json:"content,omitempty"`
 	ChartFiles string `protobuf:"bytes,2,opt,name=chart_files,json=chartFiles,proto3" json:"chart_files,omitempty"`
 	// The digest of a Definitions.
-	Definitions   string           `protobuf:"bytes,3,opt,name=definitions,proto3" json:"definitions,omitempty"`
-	Chart         *v1.ChartSummary `protobuf:"bytes,4,opt,name=chart,proto3" json:"chart,omitempty"`
+	Definitions string           `protobuf:"bytes,3,opt,name=definitions,proto3" json:"definitions,omitempty"`
+	Chart       *v1.ChartSummary `protobuf:"bytes,4,opt,name=chart,proto3" json:"chart,omitempty"`
+	// What the templates looked up, and what the values were read from, as in Revision.
+	Reach         []string `protobuf:"bytes,5,rep,name=reach,proto3" json:"reach,omitempty"`
+	ValuesReach   []string `protobuf:"bytes,6,rep,name=values_reach,json=valuesReach,proto3" json:"values_reach,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -816,6 +874,20 @@ func (x *Rendering) GetDefinitions() string {
 func (x *Rendering) GetChart() *v1.ChartSummary {
 	if x != nil {
 		return x.Chart
+	}
+	return nil
+}
+
+func (x *Rendering) GetReach() []string {
+	if x != nil {
+		return x.Reach
+	}
+	return nil
+}
+
+func (x *Rendering) GetValuesReach() []string {
+	if x != nil {
+		return x.ValuesReach
 	}
 	return nil
 }
@@ -1066,7 +1138,7 @@ var File_flotilla_store_v1_release_proto protoreflect.FileDescriptor
 
 const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\n" +
-	"\x1fflotilla/store/v1/release.proto\x12\x11flotilla.store.v1\x1a flotilla/module/v1/command.proto\x1a\x1dflotilla/module/v1/plan.proto\x1a\x1dflotilla/module/v1/read.proto\x1a\x16flotilla/v1/diff.proto\x1a\x1bflotilla/v1/operation.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x97\x03\n" +
+	"\x1fflotilla/store/v1/release.proto\x12\x11flotilla.store.v1\x1a flotilla/module/v1/command.proto\x1a\x1dflotilla/module/v1/plan.proto\x1a\x1dflotilla/module/v1/read.proto\x1a\x1eflotilla/store/v1/access.proto\x1a\x16flotilla/v1/diff.proto\x1a\x1bflotilla/v1/operation.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x97\x03\n" +
 	"\aRelease\x12)\n" +
 	"\x03ref\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\x03ref\x124\n" +
 	"\ahistory\x18\x02 \x01(\v2\x1a.flotilla.store.v1.HistoryR\ahistory\x12-\n" +
@@ -1077,7 +1149,7 @@ const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\n" +
 	"suspension\x18\a \x01(\v2\x17.flotilla.v1.SuspensionR\n" +
 	"suspension\x12.\n" +
-	"\x05drift\x18\b \x01(\v2\x18.flotilla.store.v1.DriftR\x05drift\"\xc5\x02\n" +
+	"\x05drift\x18\b \x01(\v2\x18.flotilla.store.v1.DriftR\x05drift\"\xff\x02\n" +
 	"\x05Drift\x127\n" +
 	"\bbaseline\x18\x01 \x01(\v2\x1b.flotilla.store.v1.BaselineR\bbaseline\x12\x12\n" +
 	"\x04mark\x18\x02 \x01(\tR\x04mark\x121\n" +
@@ -1085,7 +1157,8 @@ const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\asummary\x18\x04 \x01(\v2\x19.flotilla.v1.DriftSummaryR\asummary\x12+\n" +
 	"\x11unchecked_because\x18\x05 \x01(\tR\x10uncheckedBecause\x12 \n" +
 	"\vcorrections\x18\x06 \x01(\x05R\vcorrections\x128\n" +
-	"\tcorrected\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tcorrected\"\xab\x01\n" +
+	"\tcorrected\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tcorrected\x128\n" +
+	"\tannounced\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tannounced\"\xab\x01\n" +
 	"\n" +
 	"Correction\x127\n" +
 	"\bbaseline\x18\x01 \x01(\v2\x1b.flotilla.store.v1.BaselineR\bbaseline\x127\n" +
@@ -1095,17 +1168,20 @@ const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\trevisions\x18\x01 \x03(\v2\x1b.flotilla.store.v1.RevisionR\trevisions\x12\x1c\n" +
 	"\tinventory\x18\x02 \x01(\tR\tinventory\x12\x16\n" +
 	"\x06purged\x18\x03 \x01(\bR\x06purged\x12\x18\n" +
-	"\anotices\x18\x04 \x03(\tR\anotices\"\xb8\x01\n" +
+	"\anotices\x18\x04 \x03(\tR\anotices\"\xad\x02\n" +
 	"\bRevision\x12/\n" +
 	"\asummary\x18\x01 \x01(\v2\x15.flotilla.v1.RevisionR\asummary\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\tR\acontent\x12\x1f\n" +
 	"\vchart_files\x18\x03 \x01(\tR\n" +
 	"chartFiles\x12&\n" +
 	"\x0fhelm_record_uid\x18\x04 \x01(\tR\rhelmRecordUid\x12\x18\n" +
-	"\aarchive\x18\x05 \x01(\tR\aarchive\"U\n" +
+	"\aarchive\x18\x05 \x01(\tR\aarchive\x122\n" +
+	"\x06author\x18\x06 \x01(\v2\x1a.flotilla.store.v1.MandateR\x06author\x12\x1c\n" +
+	"\tunvouched\x18\a \x01(\bR\tunvouched\x12!\n" +
+	"\fvalues_reach\x18\b \x03(\tR\vvaluesReach\"U\n" +
 	"\x05Lease\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x124\n" +
-	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\x96\x03\n" +
+	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\xee\x03\n" +
 	"\x04Work\x124\n" +
 	"\toperation\x18\x01 \x01(\v2\x16.flotilla.v1.OperationR\toperation\x12\x16\n" +
 	"\x06change\x18\x02 \x01(\tR\x06change\x12\x18\n" +
@@ -1119,7 +1195,9 @@ const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\n" +
 	"correction\x18\n" +
 	" \x01(\v2\x1d.flotilla.store.v1.CorrectionR\n" +
-	"correction\"\x94\x01\n" +
+	"correction\x12 \n" +
+	"\vtraceparent\x18\x14 \x01(\tR\vtraceparent\x124\n" +
+	"\amandate\x18\x15 \x01(\v2\x1a.flotilla.store.v1.MandateR\amandate\"\x94\x01\n" +
 	"\aPlanned\x127\n" +
 	"\bbaseline\x18\x01 \x01(\v2\x1b.flotilla.store.v1.BaselineR\bbaseline\x12\x14\n" +
 	"\x05basis\x18\x02 \x01(\tR\x05basis\x12:\n" +
@@ -1127,13 +1205,15 @@ const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\bBaseline\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12.\n" +
 	"\x04made\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04made\x12 \n" +
-	"\vuninstalled\x18\x03 \x01(\bR\vuninstalled\"\x99\x01\n" +
+	"\vuninstalled\x18\x03 \x01(\bR\vuninstalled\"\xd2\x01\n" +
 	"\tRendering\x12\x18\n" +
 	"\acontent\x18\x01 \x01(\tR\acontent\x12\x1f\n" +
 	"\vchart_files\x18\x02 \x01(\tR\n" +
 	"chartFiles\x12 \n" +
 	"\vdefinitions\x18\x03 \x01(\tR\vdefinitions\x12/\n" +
-	"\x05chart\x18\x04 \x01(\v2\x19.flotilla.v1.ChartSummaryR\x05chart\"\xdf\x01\n" +
+	"\x05chart\x18\x04 \x01(\v2\x19.flotilla.v1.ChartSummaryR\x05chart\x12\x14\n" +
+	"\x05reach\x18\x05 \x03(\tR\x05reach\x12!\n" +
+	"\fvalues_reach\x18\x06 \x03(\tR\vvaluesReach\"\xdf\x01\n" +
 	"\vDefinitions\x12.\n" +
 	"\x04crds\x18\x01 \x03(\v2\x1a.flotilla.module.v1.ObjectR\x04crds\x12.\n" +
 	"\x05kinds\x18\x02 \x03(\v2\x18.flotilla.module.v1.KindR\x05kinds\x12?\n" +
@@ -1190,12 +1270,13 @@ var file_flotilla_store_v1_release_proto_goTypes = []any{
 	(*v11.Inventory)(nil),         // 20: flotilla.module.v1.Inventory
 	(*v1.IgnoreRule)(nil),         // 21: flotilla.v1.IgnoreRule
 	(*v1.Revision)(nil),           // 22: flotilla.v1.Revision
-	(*v1.Problem)(nil),            // 23: flotilla.v1.Problem
-	(*v1.ChartSummary)(nil),       // 24: flotilla.v1.ChartSummary
-	(*v11.Object)(nil),            // 25: flotilla.module.v1.Object
-	(*v11.Kind)(nil),              // 26: flotilla.module.v1.Kind
-	(v1.Verb)(0),                  // 27: flotilla.v1.Verb
-	(v1.Status)(0),                // 28: flotilla.v1.Status
+	(*Mandate)(nil),               // 23: flotilla.store.v1.Mandate
+	(*v1.Problem)(nil),            // 24: flotilla.v1.Problem
+	(*v1.ChartSummary)(nil),       // 25: flotilla.v1.ChartSummary
+	(*v11.Object)(nil),            // 26: flotilla.module.v1.Object
+	(*v11.Kind)(nil),              // 27: flotilla.module.v1.Kind
+	(v1.Verb)(0),                  // 28: flotilla.v1.Verb
+	(v1.Status)(0),                // 29: flotilla.v1.Status
 }
 var file_flotilla_store_v1_release_proto_depIdxs = []int32{
 	13, // 0: flotilla.store.v1.Release.ref:type_name -> flotilla.v1.ReleaseRef
@@ -1210,33 +1291,36 @@ var file_flotilla_store_v1_release_proto_depIdxs = []int32{
 	17, // 9: flotilla.store.v1.Drift.objects:type_name -> flotilla.v1.ObjectDiff
 	18, // 10: flotilla.store.v1.Drift.summary:type_name -> flotilla.v1.DriftSummary
 	19, // 11: flotilla.store.v1.Drift.corrected:type_name -> google.protobuf.Timestamp
-	8,  // 12: flotilla.store.v1.Correction.baseline:type_name -> flotilla.store.v1.Baseline
-	20, // 13: flotilla.store.v1.Correction.objects:type_name -> flotilla.module.v1.Inventory
-	21, // 14: flotilla.store.v1.Correction.hold:type_name -> flotilla.v1.IgnoreRule
-	4,  // 15: flotilla.store.v1.History.revisions:type_name -> flotilla.store.v1.Revision
-	22, // 16: flotilla.store.v1.Revision.summary:type_name -> flotilla.v1.Revision
-	19, // 17: flotilla.store.v1.Lease.expires:type_name -> google.protobuf.Timestamp
-	14, // 18: flotilla.store.v1.Work.operation:type_name -> flotilla.v1.Operation
-	11, // 19: flotilla.store.v1.Work.prepared:type_name -> flotilla.store.v1.Prepared
-	23, // 20: flotilla.store.v1.Work.undoing:type_name -> flotilla.v1.Problem
-	7,  // 21: flotilla.store.v1.Work.planned:type_name -> flotilla.store.v1.Planned
-	2,  // 22: flotilla.store.v1.Work.correction:type_name -> flotilla.store.v1.Correction
-	8,  // 23: flotilla.store.v1.Planned.baseline:type_name -> flotilla.store.v1.Baseline
-	9,  // 24: flotilla.store.v1.Planned.rendering:type_name -> flotilla.store.v1.Rendering
-	19, // 25: flotilla.store.v1.Baseline.made:type_name -> google.protobuf.Timestamp
-	24, // 26: flotilla.store.v1.Rendering.chart:type_name -> flotilla.v1.ChartSummary
-	25, // 27: flotilla.store.v1.Definitions.crds:type_name -> flotilla.module.v1.Object
-	26, // 28: flotilla.store.v1.Definitions.kinds:type_name -> flotilla.module.v1.Kind
-	26, // 29: flotilla.store.v1.Definitions.promised_kinds:type_name -> flotilla.module.v1.Kind
-	27, // 30: flotilla.store.v1.Prepared.verb:type_name -> flotilla.v1.Verb
-	22, // 31: flotilla.store.v1.Prepared.revision:type_name -> flotilla.v1.Revision
-	28, // 32: flotilla.store.v1.Prepared.previous_status:type_name -> flotilla.v1.Status
-	14, // 33: flotilla.store.v1.Operation.operation:type_name -> flotilla.v1.Operation
-	34, // [34:34] is the sub-list for method output_type
-	34, // [34:34] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	19, // 12: flotilla.store.v1.Drift.announced:type_name -> google.protobuf.Timestamp
+	8,  // 13: flotilla.store.v1.Correction.baseline:type_name -> flotilla.store.v1.Baseline
+	20, // 14: flotilla.store.v1.Correction.objects:type_name -> flotilla.module.v1.Inventory
+	21, // 15: flotilla.store.v1.Correction.hold:type_name -> flotilla.v1.IgnoreRule
+	4,  // 16: flotilla.store.v1.History.revisions:type_name -> flotilla.store.v1.Revision
+	22, // 17: flotilla.store.v1.Revision.summary:type_name -> flotilla.v1.Revision
+	23, // 18: flotilla.store.v1.Revision.author:type_name -> flotilla.store.v1.Mandate
+	19, // 19: flotilla.store.v1.Lease.expires:type_name -> google.protobuf.Timestamp
+	14, // 20: flotilla.store.v1.Work.operation:type_name -> flotilla.v1.Operation
+	11, // 21: flotilla.store.v1.Work.prepared:type_name -> flotilla.store.v1.Prepared
+	24, // 22: flotilla.store.v1.Work.undoing:type_name -> flotilla.v1.Problem
+	7,  // 23: flotilla.store.v1.Work.planned:type_name -> flotilla.store.v1.Planned
+	2,  // 24: flotilla.store.v1.Work.correction:type_name -> flotilla.store.v1.Correction
+	23, // 25: flotilla.store.v1.Work.mandate:type_name -> flotilla.store.v1.Mandate
+	8,  // 26: flotilla.store.v1.Planned.baseline:type_name -> flotilla.store.v1.Baseline
+	9,  // 27: flotilla.store.v1.Planned.rendering:type_name -> flotilla.store.v1.Rendering
+	19, // 28: flotilla.store.v1.Baseline.made:type_name -> google.protobuf.Timestamp
+	25, // 29: flotilla.store.v1.Rendering.chart:type_name -> flotilla.v1.ChartSummary
+	26, // 30: flotilla.store.v1.Definitions.crds:type_name -> flotilla.module.v1.Object
+	27, // 31: flotilla.store.v1.Definitions.kinds:type_name -> flotilla.module.v1.Kind
+	27, // 32: flotilla.store.v1.Definitions.promised_kinds:type_name -> flotilla.module.v1.Kind
+	28, // 33: flotilla.store.v1.Prepared.verb:type_name -> flotilla.v1.Verb
+	22, // 34: flotilla.store.v1.Prepared.revision:type_name -> flotilla.v1.Revision
+	29, // 35: flotilla.store.v1.Prepared.previous_status:type_name -> flotilla.v1.Status
+	14, // 36: flotilla.store.v1.Operation.operation:type_name -> flotilla.v1.Operation
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_store_v1_release_proto_init() }
@@ -1244,6 +1328,7 @@ func file_flotilla_store_v1_release_proto_init() {
 	if File_flotilla_store_v1_release_proto != nil {
 		return
 	}
+	file_flotilla_store_v1_access_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -32,7 +32,9 @@ type Plan struct {
 	Summary string `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
 	Script  string `protobuf:"bytes,3,opt,name=script,proto3" json:"script,omitempty"`
 	// The digests of all that the script refers to.
-	Content       []string `protobuf:"bytes,4,rep,name=content,proto3" json:"content,omitempty"`
+	Content []string `protobuf:"bytes,4,rep,name=content,proto3" json:"content,omitempty"`
+	// Where a user needs a role to see or use the plan. Without any, everywhere.
+	Footprints    []*Footprint `protobuf:"bytes,5,rep,name=footprints,proto3" json:"footprints,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -91,6 +93,13 @@ func (x *Plan) GetScript() string {
 func (x *Plan) GetContent() []string {
 	if x != nil {
 		return x.Content
+	}
+	return nil
+}
+
+func (x *Plan) GetFootprints() []*Footprint {
+	if x != nil {
+		return x.Footprints
 	}
 	return nil
 }
@@ -361,9 +370,16 @@ type Rollout struct {
 	// clusters may be ahead of the record, so the rollout pauses.
 	Epoch uint64 `protobuf:"varint,5,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	// Who asked for the undo.
-	Undoer        string `protobuf:"bytes,6,opt,name=undoer,proto3" json:"undoer,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Undoer string `protobuf:"bytes,6,opt,name=undoer,proto3" json:"undoer,omitempty"`
+	// The W3C trace context of the last request that set it going.
+	Traceparent string `protobuf:"bytes,20,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	// Webhooks for changes of its state, until they are in the outbox.
+	Unannounced []*Notification `protobuf:"bytes,21,rep,name=unannounced,proto3" json:"unannounced,omitempty"`
+	// Those of who applied the plan, and of who asked for the undo.
+	Commission     *Commission `protobuf:"bytes,22,opt,name=commission,proto3" json:"commission,omitempty"`
+	UndoCommission *Commission `protobuf:"bytes,23,opt,name=undo_commission,json=undoCommission,proto3" json:"undo_commission,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Rollout) Reset() {
@@ -436,6 +452,34 @@ func (x *Rollout) GetUndoer() string {
 		return x.Undoer
 	}
 	return ""
+}
+
+func (x *Rollout) GetTraceparent() string {
+	if x != nil {
+		return x.Traceparent
+	}
+	return ""
+}
+
+func (x *Rollout) GetUnannounced() []*Notification {
+	if x != nil {
+		return x.Unannounced
+	}
+	return nil
+}
+
+func (x *Rollout) GetCommission() *Commission {
+	if x != nil {
+		return x.Commission
+	}
+	return nil
+}
+
+func (x *Rollout) GetUndoCommission() *Commission {
+	if x != nil {
+		return x.UndoCommission
+	}
+	return nil
 }
 
 // TargetProgress is what only the server needs to know of a target.
@@ -550,12 +594,15 @@ var File_flotilla_store_v1_rollout_proto protoreflect.FileDescriptor
 
 const file_flotilla_store_v1_rollout_proto_rawDesc = "" +
 	"\n" +
-	"\x1fflotilla/store/v1/rollout.proto\x12\x11flotilla.store.v1\x1a\x1fflotilla/store/v1/release.proto\x1a\x18flotilla/v1/change.proto\x1a\x16flotilla/v1/plan.proto\x1a\x19flotilla/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x88\x01\n" +
+	"\x1fflotilla/store/v1/rollout.proto\x12\x11flotilla.store.v1\x1a$flotilla/store/v1/notification.proto\x1a\x1eflotilla/store/v1/access.proto\x1a\x1fflotilla/store/v1/release.proto\x1a\x18flotilla/v1/change.proto\x1a\x16flotilla/v1/plan.proto\x1a\x19flotilla/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc6\x01\n" +
 	"\x04Plan\x124\n" +
 	"\aexpires\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12\x16\n" +
 	"\x06script\x18\x03 \x01(\tR\x06script\x12\x18\n" +
-	"\acontent\x18\x04 \x03(\tR\acontent\"\x9e\x02\n" +
+	"\acontent\x18\x04 \x03(\tR\acontent\x12<\n" +
+	"\n" +
+	"footprints\x18\x05 \x03(\v2\x1c.flotilla.store.v1.FootprintR\n" +
+	"footprints\"\x9e\x02\n" +
 	"\x06Script\x121\n" +
 	"\bstrategy\x18\x01 \x01(\v2\x15.flotilla.v1.StrategyR\bstrategy\x12.\n" +
 	"\x05waves\x18\x02 \x03(\v2\x18.flotilla.v1.PlannedWaveR\x05waves\x12<\n" +
@@ -576,14 +623,20 @@ const file_flotilla_store_v1_rollout_proto_rawDesc = "" +
 	"\aplanned\x18\x04 \x01(\v2\x1a.flotilla.store.v1.PlannedR\aplanned\x12\x18\n" +
 	"\ainstall\x18\x05 \x01(\bR\ainstall\x12+\n" +
 	"\x11previous_revision\x18\x06 \x01(\x05R\x10previousRevision\x12\x18\n" +
-	"\aremains\x18\a \x03(\tR\aremains\"\x87\x02\n" +
+	"\aremains\x18\a \x03(\tR\aremains\"\xf3\x03\n" +
 	"\aRollout\x12.\n" +
 	"\arollout\x18\x01 \x01(\v2\x14.flotilla.v1.RolloutR\arollout\x12=\n" +
 	"\bprogress\x18\x02 \x03(\v2!.flotilla.store.v1.TargetProgressR\bprogress\x12'\n" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x126\n" +
 	"\tdefer_for\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\bdeferFor\x12\x14\n" +
 	"\x05epoch\x18\x05 \x01(\x04R\x05epoch\x12\x16\n" +
-	"\x06undoer\x18\x06 \x01(\tR\x06undoer\"\xab\x02\n" +
+	"\x06undoer\x18\x06 \x01(\tR\x06undoer\x12 \n" +
+	"\vtraceparent\x18\x14 \x01(\tR\vtraceparent\x12A\n" +
+	"\vunannounced\x18\x15 \x03(\v2\x1f.flotilla.store.v1.NotificationR\vunannounced\x12=\n" +
+	"\n" +
+	"commission\x18\x16 \x01(\v2\x1d.flotilla.store.v1.CommissionR\n" +
+	"commission\x12F\n" +
+	"\x0fundo_commission\x18\x17 \x01(\v2\x1d.flotilla.store.v1.CommissionR\x0eundoCommission\"\xab\x02\n" +
 	"\x0eTargetProgress\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x05R\x04step\x127\n" +
 	"\bbaseline\x18\x02 \x01(\v2\x1b.flotilla.store.v1.BaselineR\bbaseline\x12\x18\n" +
@@ -615,32 +668,39 @@ var file_flotilla_store_v1_rollout_proto_goTypes = []any{
 	(*Rollout)(nil),                  // 4: flotilla.store.v1.Rollout
 	(*TargetProgress)(nil),           // 5: flotilla.store.v1.TargetProgress
 	(*timestamppb.Timestamp)(nil),    // 6: google.protobuf.Timestamp
-	(*v1.Strategy)(nil),              // 7: flotilla.v1.Strategy
-	(*v1.PlannedWave)(nil),           // 8: flotilla.v1.PlannedWave
-	(*v1.UpgradeReleaseRequest)(nil), // 9: flotilla.v1.UpgradeReleaseRequest
-	(*Planned)(nil),                  // 10: flotilla.store.v1.Planned
-	(*v1.Rollout)(nil),               // 11: flotilla.v1.Rollout
-	(*durationpb.Duration)(nil),      // 12: google.protobuf.Duration
-	(*Baseline)(nil),                 // 13: flotilla.store.v1.Baseline
+	(*Footprint)(nil),                // 7: flotilla.store.v1.Footprint
+	(*v1.Strategy)(nil),              // 8: flotilla.v1.Strategy
+	(*v1.PlannedWave)(nil),           // 9: flotilla.v1.PlannedWave
+	(*v1.UpgradeReleaseRequest)(nil), // 10: flotilla.v1.UpgradeReleaseRequest
+	(*Planned)(nil),                  // 11: flotilla.store.v1.Planned
+	(*v1.Rollout)(nil),               // 12: flotilla.v1.Rollout
+	(*durationpb.Duration)(nil),      // 13: google.protobuf.Duration
+	(*Notification)(nil),             // 14: flotilla.store.v1.Notification
+	(*Commission)(nil),               // 15: flotilla.store.v1.Commission
+	(*Baseline)(nil),                 // 16: flotilla.store.v1.Baseline
 }
 var file_flotilla_store_v1_rollout_proto_depIdxs = []int32{
 	6,  // 0: flotilla.store.v1.Plan.expires:type_name -> google.protobuf.Timestamp
-	7,  // 1: flotilla.store.v1.Script.strategy:type_name -> flotilla.v1.Strategy
-	8,  // 2: flotilla.store.v1.Script.waves:type_name -> flotilla.v1.PlannedWave
-	2,  // 3: flotilla.store.v1.Script.releases:type_name -> flotilla.store.v1.ScriptRelease
-	3,  // 4: flotilla.store.v1.Script.targets:type_name -> flotilla.store.v1.ScriptTarget
-	9,  // 5: flotilla.store.v1.ScriptRelease.upgrade:type_name -> flotilla.v1.UpgradeReleaseRequest
-	10, // 6: flotilla.store.v1.ScriptTarget.planned:type_name -> flotilla.store.v1.Planned
-	11, // 7: flotilla.store.v1.Rollout.rollout:type_name -> flotilla.v1.Rollout
-	5,  // 8: flotilla.store.v1.Rollout.progress:type_name -> flotilla.store.v1.TargetProgress
-	12, // 9: flotilla.store.v1.Rollout.defer_for:type_name -> google.protobuf.Duration
-	13, // 10: flotilla.store.v1.TargetProgress.baseline:type_name -> flotilla.store.v1.Baseline
-	6,  // 11: flotilla.store.v1.TargetProgress.deferred_until:type_name -> google.protobuf.Timestamp
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	7,  // 1: flotilla.store.v1.Plan.footprints:type_name -> flotilla.store.v1.Footprint
+	8,  // 2: flotilla.store.v1.Script.strategy:type_name -> flotilla.v1.Strategy
+	9,  // 3: flotilla.store.v1.Script.waves:type_name -> flotilla.v1.PlannedWave
+	2,  // 4: flotilla.store.v1.Script.releases:type_name -> flotilla.store.v1.ScriptRelease
+	3,  // 5: flotilla.store.v1.Script.targets:type_name -> flotilla.store.v1.ScriptTarget
+	10, // 6: flotilla.store.v1.ScriptRelease.upgrade:type_name -> flotilla.v1.UpgradeReleaseRequest
+	11, // 7: flotilla.store.v1.ScriptTarget.planned:type_name -> flotilla.store.v1.Planned
+	12, // 8: flotilla.store.v1.Rollout.rollout:type_name -> flotilla.v1.Rollout
+	5,  // 9: flotilla.store.v1.Rollout.progress:type_name -> flotilla.store.v1.TargetProgress
+	13, // 10: flotilla.store.v1.Rollout.defer_for:type_name -> google.protobuf.Duration
+	14, // 11: flotilla.store.v1.Rollout.unannounced:type_name -> flotilla.store.v1.Notification
+	15, // 12: flotilla.store.v1.Rollout.commission:type_name -> flotilla.store.v1.Commission
+	15, // 13: flotilla.store.v1.Rollout.undo_commission:type_name -> flotilla.store.v1.Commission
+	16, // 14: flotilla.store.v1.TargetProgress.baseline:type_name -> flotilla.store.v1.Baseline
+	6,  // 15: flotilla.store.v1.TargetProgress.deferred_until:type_name -> google.protobuf.Timestamp
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_store_v1_rollout_proto_init() }
@@ -648,6 +708,8 @@ func file_flotilla_store_v1_rollout_proto_init() {
 	if File_flotilla_store_v1_rollout_proto != nil {
 		return
 	}
+	file_flotilla_store_v1_notification_proto_init()
+	file_flotilla_store_v1_access_proto_init()
 	file_flotilla_store_v1_release_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
