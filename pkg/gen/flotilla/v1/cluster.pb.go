@@ -141,8 +141,10 @@ type Cluster struct {
 	Transport         Transport `protobuf:"varint,6,opt,name=transport,proto3,enum=flotilla.v1.Transport" json:"transport,omitempty"`
 	AgentVersion      string    `protobuf:"bytes,7,opt,name=agent_version,json=agentVersion,proto3" json:"agent_version,omitempty"`
 	KubernetesVersion string    `protobuf:"bytes,8,opt,name=kubernetes_version,json=kubernetesVersion,proto3" json:"kubernetes_version,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// What its agent last reported; unset if that has no limits.
+	Scope         *AgentScope `protobuf:"bytes,12,opt,name=scope,proto3" json:"scope,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Cluster) Reset() {
@@ -231,6 +233,99 @@ func (x *Cluster) GetKubernetesVersion() string {
 	return ""
 }
 
+func (x *Cluster) GetScope() *AgentScope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+// AgentScope is the limits that an agent is given in its cluster. The agent
+// enforces them, and no message widens them. With any but
+// no_cross_namespace_refs, its own namespace is closed to releases.
+type AgentScope struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The only namespaces of releases and their objects, none of which may then be
+	// cluster-scoped. Empty for all.
+	Namespaces []string `protobuf:"bytes,1,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
+	// A Kubernetes label selector that a release's labels must match, both as
+	// they are in the cluster and as a command would leave them.
+	ReleaseSelector string `protobuf:"bytes,2,opt,name=release_selector,json=releaseSelector,proto3" json:"release_selector,omitempty"`
+	// A release's values references, lookups and dependencies stay in its namespace.
+	NoCrossNamespaceRefs bool `protobuf:"varint,3,opt,name=no_cross_namespace_refs,json=noCrossNamespaceRefs,proto3" json:"no_cross_namespace_refs,omitempty"`
+	// The service account, in a release's namespace, for calls that name none.
+	DefaultServiceAccount string `protobuf:"bytes,4,opt,name=default_service_account,json=defaultServiceAccount,proto3" json:"default_service_account,omitempty"`
+	// Calls are made as their user and groups, each with the prefix "flotilla:".
+	ImpersonateUsers bool `protobuf:"varint,5,opt,name=impersonate_users,json=impersonateUsers,proto3" json:"impersonate_users,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *AgentScope) Reset() {
+	*x = AgentScope{}
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentScope) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentScope) ProtoMessage() {}
+
+func (x *AgentScope) ProtoReflect() protoreflect.Message {
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentScope.ProtoReflect.Descriptor instead.
+func (*AgentScope) Descriptor() ([]byte, []int) {
+	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *AgentScope) GetNamespaces() []string {
+	if x != nil {
+		return x.Namespaces
+	}
+	return nil
+}
+
+func (x *AgentScope) GetReleaseSelector() string {
+	if x != nil {
+		return x.ReleaseSelector
+	}
+	return ""
+}
+
+func (x *AgentScope) GetNoCrossNamespaceRefs() bool {
+	if x != nil {
+		return x.NoCrossNamespaceRefs
+	}
+	return false
+}
+
+func (x *AgentScope) GetDefaultServiceAccount() string {
+	if x != nil {
+		return x.DefaultServiceAccount
+	}
+	return ""
+}
+
+func (x *AgentScope) GetImpersonateUsers() bool {
+	if x != nil {
+		return x.ImpersonateUsers
+	}
+	return false
+}
+
 type AddClusterRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Name   string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -246,7 +341,7 @@ type AddClusterRequest struct {
 
 func (x *AddClusterRequest) Reset() {
 	*x = AddClusterRequest{}
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[1]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -258,7 +353,7 @@ func (x *AddClusterRequest) String() string {
 func (*AddClusterRequest) ProtoMessage() {}
 
 func (x *AddClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[1]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -271,7 +366,7 @@ func (x *AddClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddClusterRequest.ProtoReflect.Descriptor instead.
 func (*AddClusterRequest) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{1}
+	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *AddClusterRequest) GetName() string {
@@ -314,7 +409,7 @@ type AddClusterResponse struct {
 
 func (x *AddClusterResponse) Reset() {
 	*x = AddClusterResponse{}
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[2]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -326,7 +421,7 @@ func (x *AddClusterResponse) String() string {
 func (*AddClusterResponse) ProtoMessage() {}
 
 func (x *AddClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[2]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -339,7 +434,7 @@ func (x *AddClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddClusterResponse.ProtoReflect.Descriptor instead.
 func (*AddClusterResponse) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{2}
+	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *AddClusterResponse) GetCluster() *Cluster {
@@ -376,7 +471,7 @@ type ListClustersRequest struct {
 
 func (x *ListClustersRequest) Reset() {
 	*x = ListClustersRequest{}
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[3]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -388,7 +483,7 @@ func (x *ListClustersRequest) String() string {
 func (*ListClustersRequest) ProtoMessage() {}
 
 func (x *ListClustersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[3]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -401,7 +496,7 @@ func (x *ListClustersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClustersRequest.ProtoReflect.Descriptor instead.
 func (*ListClustersRequest) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{3}
+	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ListClustersRequest) GetSelector() string {
@@ -435,7 +530,7 @@ type ListClustersResponse struct {
 
 func (x *ListClustersResponse) Reset() {
 	*x = ListClustersResponse{}
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[4]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -447,7 +542,7 @@ func (x *ListClustersResponse) String() string {
 func (*ListClustersResponse) ProtoMessage() {}
 
 func (x *ListClustersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[4]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -460,7 +555,7 @@ func (x *ListClustersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClustersResponse.ProtoReflect.Descriptor instead.
 func (*ListClustersResponse) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{4}
+	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListClustersResponse) GetClusters() []*Cluster {
@@ -486,7 +581,7 @@ type GetClusterRequest struct {
 
 func (x *GetClusterRequest) Reset() {
 	*x = GetClusterRequest{}
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[5]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -498,7 +593,7 @@ func (x *GetClusterRequest) String() string {
 func (*GetClusterRequest) ProtoMessage() {}
 
 func (x *GetClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[5]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -511,7 +606,7 @@ func (x *GetClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterRequest.ProtoReflect.Descriptor instead.
 func (*GetClusterRequest) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{5}
+	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GetClusterRequest) GetName() string {
@@ -530,7 +625,7 @@ type GetClusterResponse struct {
 
 func (x *GetClusterResponse) Reset() {
 	*x = GetClusterResponse{}
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[6]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -542,7 +637,7 @@ func (x *GetClusterResponse) String() string {
 func (*GetClusterResponse) ProtoMessage() {}
 
 func (x *GetClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[6]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -555,7 +650,7 @@ func (x *GetClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterResponse.ProtoReflect.Descriptor instead.
 func (*GetClusterResponse) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{6}
+	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetClusterResponse) GetCluster() *Cluster {
@@ -576,7 +671,7 @@ type LabelClusterRequest struct {
 
 func (x *LabelClusterRequest) Reset() {
 	*x = LabelClusterRequest{}
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[7]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -588,7 +683,7 @@ func (x *LabelClusterRequest) String() string {
 func (*LabelClusterRequest) ProtoMessage() {}
 
 func (x *LabelClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[7]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -601,7 +696,7 @@ func (x *LabelClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabelClusterRequest.ProtoReflect.Descriptor instead.
 func (*LabelClusterRequest) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{7}
+	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *LabelClusterRequest) GetName() string {
@@ -634,7 +729,7 @@ type LabelClusterResponse struct {
 
 func (x *LabelClusterResponse) Reset() {
 	*x = LabelClusterResponse{}
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[8]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -646,7 +741,7 @@ func (x *LabelClusterResponse) String() string {
 func (*LabelClusterResponse) ProtoMessage() {}
 
 func (x *LabelClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[8]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -659,7 +754,7 @@ func (x *LabelClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabelClusterResponse.ProtoReflect.Descriptor instead.
 func (*LabelClusterResponse) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{8}
+	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LabelClusterResponse) GetCluster() *Cluster {
@@ -678,7 +773,7 @@ type RemoveClusterRequest struct {
 
 func (x *RemoveClusterRequest) Reset() {
 	*x = RemoveClusterRequest{}
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[9]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -690,7 +785,7 @@ func (x *RemoveClusterRequest) String() string {
 func (*RemoveClusterRequest) ProtoMessage() {}
 
 func (x *RemoveClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[9]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -703,7 +798,7 @@ func (x *RemoveClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveClusterRequest.ProtoReflect.Descriptor instead.
 func (*RemoveClusterRequest) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{9}
+	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RemoveClusterRequest) GetName() string {
@@ -721,7 +816,7 @@ type RemoveClusterResponse struct {
 
 func (x *RemoveClusterResponse) Reset() {
 	*x = RemoveClusterResponse{}
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[10]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -733,7 +828,7 @@ func (x *RemoveClusterResponse) String() string {
 func (*RemoveClusterResponse) ProtoMessage() {}
 
 func (x *RemoveClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_cluster_proto_msgTypes[10]
+	mi := &file_flotilla_v1_cluster_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -746,14 +841,14 @@ func (x *RemoveClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveClusterResponse.ProtoReflect.Descriptor instead.
 func (*RemoveClusterResponse) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{10}
+	return file_flotilla_v1_cluster_proto_rawDescGZIP(), []int{11}
 }
 
 var File_flotilla_v1_cluster_proto protoreflect.FileDescriptor
 
 const file_flotilla_v1_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x19flotilla/v1/cluster.proto\x12\vflotilla.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbc\x03\n" +
+	"\x19flotilla/v1/cluster.proto\x12\vflotilla.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xeb\x03\n" +
 	"\aCluster\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x128\n" +
 	"\x06labels\x18\x02 \x03(\v2 .flotilla.v1.Cluster.LabelsEntryR\x06labels\x12/\n" +
@@ -762,10 +857,20 @@ const file_flotilla_v1_cluster_proto_rawDesc = "" +
 	"\tlast_seen\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\blastSeen\x124\n" +
 	"\ttransport\x18\x06 \x01(\x0e2\x16.flotilla.v1.TransportR\ttransport\x12#\n" +
 	"\ragent_version\x18\a \x01(\tR\fagentVersion\x12-\n" +
-	"\x12kubernetes_version\x18\b \x01(\tR\x11kubernetesVersion\x1a9\n" +
+	"\x12kubernetes_version\x18\b \x01(\tR\x11kubernetesVersion\x12-\n" +
+	"\x05scope\x18\f \x01(\v2\x17.flotilla.v1.AgentScopeR\x05scope\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf8\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf3\x01\n" +
+	"\n" +
+	"AgentScope\x12\x1e\n" +
+	"\n" +
+	"namespaces\x18\x01 \x03(\tR\n" +
+	"namespaces\x12)\n" +
+	"\x10release_selector\x18\x02 \x01(\tR\x0freleaseSelector\x125\n" +
+	"\x17no_cross_namespace_refs\x18\x03 \x01(\bR\x14noCrossNamespaceRefs\x126\n" +
+	"\x17default_service_account\x18\x04 \x01(\tR\x15defaultServiceAccount\x12+\n" +
+	"\x11impersonate_users\x18\x05 \x01(\bR\x10impersonateUsers\"\xf8\x01\n" +
 	"\x11AddClusterRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12B\n" +
 	"\x06labels\x18\x02 \x03(\v2*.flotilla.v1.AddClusterRequest.LabelsEntryR\x06labels\x126\n" +
@@ -835,56 +940,58 @@ func file_flotilla_v1_cluster_proto_rawDescGZIP() []byte {
 }
 
 var file_flotilla_v1_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_flotilla_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_flotilla_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_flotilla_v1_cluster_proto_goTypes = []any{
 	(ClusterState)(0),             // 0: flotilla.v1.ClusterState
 	(Transport)(0),                // 1: flotilla.v1.Transport
 	(*Cluster)(nil),               // 2: flotilla.v1.Cluster
-	(*AddClusterRequest)(nil),     // 3: flotilla.v1.AddClusterRequest
-	(*AddClusterResponse)(nil),    // 4: flotilla.v1.AddClusterResponse
-	(*ListClustersRequest)(nil),   // 5: flotilla.v1.ListClustersRequest
-	(*ListClustersResponse)(nil),  // 6: flotilla.v1.ListClustersResponse
-	(*GetClusterRequest)(nil),     // 7: flotilla.v1.GetClusterRequest
-	(*GetClusterResponse)(nil),    // 8: flotilla.v1.GetClusterResponse
-	(*LabelClusterRequest)(nil),   // 9: flotilla.v1.LabelClusterRequest
-	(*LabelClusterResponse)(nil),  // 10: flotilla.v1.LabelClusterResponse
-	(*RemoveClusterRequest)(nil),  // 11: flotilla.v1.RemoveClusterRequest
-	(*RemoveClusterResponse)(nil), // 12: flotilla.v1.RemoveClusterResponse
-	nil,                           // 13: flotilla.v1.Cluster.LabelsEntry
-	nil,                           // 14: flotilla.v1.AddClusterRequest.LabelsEntry
-	nil,                           // 15: flotilla.v1.LabelClusterRequest.SetEntry
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 17: google.protobuf.Duration
+	(*AgentScope)(nil),            // 3: flotilla.v1.AgentScope
+	(*AddClusterRequest)(nil),     // 4: flotilla.v1.AddClusterRequest
+	(*AddClusterResponse)(nil),    // 5: flotilla.v1.AddClusterResponse
+	(*ListClustersRequest)(nil),   // 6: flotilla.v1.ListClustersRequest
+	(*ListClustersResponse)(nil),  // 7: flotilla.v1.ListClustersResponse
+	(*GetClusterRequest)(nil),     // 8: flotilla.v1.GetClusterRequest
+	(*GetClusterResponse)(nil),    // 9: flotilla.v1.GetClusterResponse
+	(*LabelClusterRequest)(nil),   // 10: flotilla.v1.LabelClusterRequest
+	(*LabelClusterResponse)(nil),  // 11: flotilla.v1.LabelClusterResponse
+	(*RemoveClusterRequest)(nil),  // 12: flotilla.v1.RemoveClusterRequest
+	(*RemoveClusterResponse)(nil), // 13: flotilla.v1.RemoveClusterResponse
+	nil,                           // 14: flotilla.v1.Cluster.LabelsEntry
+	nil,                           // 15: flotilla.v1.AddClusterRequest.LabelsEntry
+	nil,                           // 16: flotilla.v1.LabelClusterRequest.SetEntry
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 18: google.protobuf.Duration
 }
 var file_flotilla_v1_cluster_proto_depIdxs = []int32{
-	13, // 0: flotilla.v1.Cluster.labels:type_name -> flotilla.v1.Cluster.LabelsEntry
+	14, // 0: flotilla.v1.Cluster.labels:type_name -> flotilla.v1.Cluster.LabelsEntry
 	0,  // 1: flotilla.v1.Cluster.state:type_name -> flotilla.v1.ClusterState
-	16, // 2: flotilla.v1.Cluster.created:type_name -> google.protobuf.Timestamp
-	16, // 3: flotilla.v1.Cluster.last_seen:type_name -> google.protobuf.Timestamp
+	17, // 2: flotilla.v1.Cluster.created:type_name -> google.protobuf.Timestamp
+	17, // 3: flotilla.v1.Cluster.last_seen:type_name -> google.protobuf.Timestamp
 	1,  // 4: flotilla.v1.Cluster.transport:type_name -> flotilla.v1.Transport
-	14, // 5: flotilla.v1.AddClusterRequest.labels:type_name -> flotilla.v1.AddClusterRequest.LabelsEntry
-	17, // 6: flotilla.v1.AddClusterRequest.token_ttl:type_name -> google.protobuf.Duration
-	2,  // 7: flotilla.v1.AddClusterResponse.cluster:type_name -> flotilla.v1.Cluster
-	16, // 8: flotilla.v1.AddClusterResponse.token_expires:type_name -> google.protobuf.Timestamp
-	2,  // 9: flotilla.v1.ListClustersResponse.clusters:type_name -> flotilla.v1.Cluster
-	2,  // 10: flotilla.v1.GetClusterResponse.cluster:type_name -> flotilla.v1.Cluster
-	15, // 11: flotilla.v1.LabelClusterRequest.set:type_name -> flotilla.v1.LabelClusterRequest.SetEntry
-	2,  // 12: flotilla.v1.LabelClusterResponse.cluster:type_name -> flotilla.v1.Cluster
-	3,  // 13: flotilla.v1.ClusterService.AddCluster:input_type -> flotilla.v1.AddClusterRequest
-	5,  // 14: flotilla.v1.ClusterService.ListClusters:input_type -> flotilla.v1.ListClustersRequest
-	7,  // 15: flotilla.v1.ClusterService.GetCluster:input_type -> flotilla.v1.GetClusterRequest
-	9,  // 16: flotilla.v1.ClusterService.LabelCluster:input_type -> flotilla.v1.LabelClusterRequest
-	11, // 17: flotilla.v1.ClusterService.RemoveCluster:input_type -> flotilla.v1.RemoveClusterRequest
-	4,  // 18: flotilla.v1.ClusterService.AddCluster:output_type -> flotilla.v1.AddClusterResponse
-	6,  // 19: flotilla.v1.ClusterService.ListClusters:output_type -> flotilla.v1.ListClustersResponse
-	8,  // 20: flotilla.v1.ClusterService.GetCluster:output_type -> flotilla.v1.GetClusterResponse
-	10, // 21: flotilla.v1.ClusterService.LabelCluster:output_type -> flotilla.v1.LabelClusterResponse
-	12, // 22: flotilla.v1.ClusterService.RemoveCluster:output_type -> flotilla.v1.RemoveClusterResponse
-	18, // [18:23] is the sub-list for method output_type
-	13, // [13:18] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	3,  // 5: flotilla.v1.Cluster.scope:type_name -> flotilla.v1.AgentScope
+	15, // 6: flotilla.v1.AddClusterRequest.labels:type_name -> flotilla.v1.AddClusterRequest.LabelsEntry
+	18, // 7: flotilla.v1.AddClusterRequest.token_ttl:type_name -> google.protobuf.Duration
+	2,  // 8: flotilla.v1.AddClusterResponse.cluster:type_name -> flotilla.v1.Cluster
+	17, // 9: flotilla.v1.AddClusterResponse.token_expires:type_name -> google.protobuf.Timestamp
+	2,  // 10: flotilla.v1.ListClustersResponse.clusters:type_name -> flotilla.v1.Cluster
+	2,  // 11: flotilla.v1.GetClusterResponse.cluster:type_name -> flotilla.v1.Cluster
+	16, // 12: flotilla.v1.LabelClusterRequest.set:type_name -> flotilla.v1.LabelClusterRequest.SetEntry
+	2,  // 13: flotilla.v1.LabelClusterResponse.cluster:type_name -> flotilla.v1.Cluster
+	4,  // 14: flotilla.v1.ClusterService.AddCluster:input_type -> flotilla.v1.AddClusterRequest
+	6,  // 15: flotilla.v1.ClusterService.ListClusters:input_type -> flotilla.v1.ListClustersRequest
+	8,  // 16: flotilla.v1.ClusterService.GetCluster:input_type -> flotilla.v1.GetClusterRequest
+	10, // 17: flotilla.v1.ClusterService.LabelCluster:input_type -> flotilla.v1.LabelClusterRequest
+	12, // 18: flotilla.v1.ClusterService.RemoveCluster:input_type -> flotilla.v1.RemoveClusterRequest
+	5,  // 19: flotilla.v1.ClusterService.AddCluster:output_type -> flotilla.v1.AddClusterResponse
+	7,  // 20: flotilla.v1.ClusterService.ListClusters:output_type -> flotilla.v1.ListClustersResponse
+	9,  // 21: flotilla.v1.ClusterService.GetCluster:output_type -> flotilla.v1.GetClusterResponse
+	11, // 22: flotilla.v1.ClusterService.LabelCluster:output_type -> flotilla.v1.LabelClusterResponse
+	13, // 23: flotilla.v1.ClusterService.RemoveCluster:output_type -> flotilla.v1.RemoveClusterResponse
+	19, // [19:24] is the sub-list for method output_type
+	14, // [14:19] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_v1_cluster_proto_init() }
@@ -898,7 +1005,7 @@ func file_flotilla_v1_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_flotilla_v1_cluster_proto_rawDesc), len(file_flotilla_v1_cluster_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -116,7 +116,12 @@ type Hello struct {
 	// The agent's cluster's version; empty if it could not be read.
 	KubernetesVersion string `protobuf:"bytes,3,opt,name=kubernetes_version,json=kubernetesVersion,proto3" json:"kubernetes_version,omitempty"`
 	// How many bytes of content each of the agent's two cache generations holds.
-	ContentCache  uint32 `protobuf:"varint,4,opt,name=content_cache,json=contentCache,proto3" json:"content_cache,omitempty"`
+	ContentCache uint32 `protobuf:"varint,4,opt,name=content_cache,json=contentCache,proto3" json:"content_cache,omitempty"`
+	// The agent's limits; unset if it has none.
+	Scope *v1.AgentScope `protobuf:"bytes,8,opt,name=scope,proto3" json:"scope,omitempty"`
+	// The agent acts as Caller.service_account. One that doesn't say so would use
+	// its own rights, and must be sent no call that names an account.
+	HonoursCaller bool `protobuf:"varint,9,opt,name=honours_caller,json=honoursCaller,proto3" json:"honours_caller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -177,6 +182,20 @@ func (x *Hello) GetContentCache() uint32 {
 		return x.ContentCache
 	}
 	return 0
+}
+
+func (x *Hello) GetScope() *v1.AgentScope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+func (x *Hello) GetHonoursCaller() bool {
+	if x != nil {
+		return x.HonoursCaller
+	}
+	return false
 }
 
 // Chunk is a piece of a Request, from the server, or of a Reply, from the agent.
@@ -274,18 +293,20 @@ var File_flotilla_agent_v1_frame_proto protoreflect.FileDescriptor
 
 const file_flotilla_agent_v1_frame_proto_rawDesc = "" +
 	"\n" +
-	"\x1dflotilla/agent/v1/frame.proto\x12\x11flotilla.agent.v1\x1a\x19flotilla/v1/problem.proto\"\xcd\x01\n" +
+	"\x1dflotilla/agent/v1/frame.proto\x12\x11flotilla.agent.v1\x1a\x19flotilla/v1/cluster.proto\x1a\x19flotilla/v1/problem.proto\"\xcd\x01\n" +
 	"\x05Frame\x12\x1a\n" +
 	"\bsequence\x18\x01 \x01(\x04R\bsequence\x12\x1a\n" +
 	"\breceived\x18\x02 \x01(\x04R\breceived\x12.\n" +
 	"\x05hello\x18\x03 \x01(\v2\x18.flotilla.agent.v1.HelloR\x05hello\x120\n" +
 	"\x06chunks\x18\x04 \x03(\v2\x18.flotilla.agent.v1.ChunkR\x06chunks\x12*\n" +
-	"\x05close\x18\x05 \x01(\v2\x14.flotilla.v1.ProblemR\x05close\"\x91\x01\n" +
+	"\x05close\x18\x05 \x01(\v2\x14.flotilla.v1.ProblemR\x05close\"\xe7\x01\n" +
 	"\x05Hello\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12-\n" +
 	"\x12kubernetes_version\x18\x03 \x01(\tR\x11kubernetesVersion\x12#\n" +
-	"\rcontent_cache\x18\x04 \x01(\rR\fcontentCache\"\x8f\x01\n" +
+	"\rcontent_cache\x18\x04 \x01(\rR\fcontentCache\x12-\n" +
+	"\x05scope\x18\b \x01(\v2\x17.flotilla.v1.AgentScopeR\x05scope\x12%\n" +
+	"\x0ehonours_caller\x18\t \x01(\bR\rhonoursCaller\"\x8f\x01\n" +
 	"\x05Chunk\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12\x12\n" +
 	"\x04open\x18\x02 \x01(\bR\x04open\x12\x12\n" +
@@ -310,20 +331,22 @@ func file_flotilla_agent_v1_frame_proto_rawDescGZIP() []byte {
 
 var file_flotilla_agent_v1_frame_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_flotilla_agent_v1_frame_proto_goTypes = []any{
-	(*Frame)(nil),      // 0: flotilla.agent.v1.Frame
-	(*Hello)(nil),      // 1: flotilla.agent.v1.Hello
-	(*Chunk)(nil),      // 2: flotilla.agent.v1.Chunk
-	(*v1.Problem)(nil), // 3: flotilla.v1.Problem
+	(*Frame)(nil),         // 0: flotilla.agent.v1.Frame
+	(*Hello)(nil),         // 1: flotilla.agent.v1.Hello
+	(*Chunk)(nil),         // 2: flotilla.agent.v1.Chunk
+	(*v1.Problem)(nil),    // 3: flotilla.v1.Problem
+	(*v1.AgentScope)(nil), // 4: flotilla.v1.AgentScope
 }
 var file_flotilla_agent_v1_frame_proto_depIdxs = []int32{
 	1, // 0: flotilla.agent.v1.Frame.hello:type_name -> flotilla.agent.v1.Hello
 	2, // 1: flotilla.agent.v1.Frame.chunks:type_name -> flotilla.agent.v1.Chunk
 	3, // 2: flotilla.agent.v1.Frame.close:type_name -> flotilla.v1.Problem
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	4, // 3: flotilla.agent.v1.Hello.scope:type_name -> flotilla.v1.AgentScope
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_agent_v1_frame_proto_init() }

@@ -38,9 +38,11 @@ type Journal struct {
 	Progress *Progress `protobuf:"bytes,4,opt,name=progress,proto3" json:"progress,omitempty"`
 	Result   *Result   `protobuf:"bytes,5,opt,name=result,proto3" json:"result,omitempty"`
 	// See Inspection for these three.
-	Revision      int32      `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
-	Disturbed     *Inventory `protobuf:"bytes,7,opt,name=disturbed,proto3" json:"disturbed,omitempty"`
-	Disturbances  uint64     `protobuf:"varint,8,opt,name=disturbances,proto3" json:"disturbances,omitempty"`
+	Revision     int32      `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	Disturbed    *Inventory `protobuf:"bytes,7,opt,name=disturbed,proto3" json:"disturbed,omitempty"`
+	Disturbances uint64     `protobuf:"varint,8,opt,name=disturbances,proto3" json:"disturbances,omitempty"`
+	// The release's labels, by which agents with selectors tell whose it is.
+	Labels        map[string]string `protobuf:"bytes,9,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -129,6 +131,13 @@ func (x *Journal) GetDisturbances() uint64 {
 		return x.Disturbances
 	}
 	return 0
+}
+
+func (x *Journal) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
 }
 
 // Progress is what a later attempt can't learn from the live objects.
@@ -302,7 +311,7 @@ var File_flotilla_module_v1_journal_proto protoreflect.FileDescriptor
 
 const file_flotilla_module_v1_journal_proto_rawDesc = "" +
 	"\n" +
-	" flotilla/module/v1/journal.proto\x12\x12flotilla.module.v1\x1a flotilla/module/v1/command.proto\x1a\x1dflotilla/module/v1/plan.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdc\x02\n" +
+	" flotilla/module/v1/journal.proto\x12\x12flotilla.module.v1\x1a flotilla/module/v1/command.proto\x1a\x1dflotilla/module/v1/plan.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd8\x03\n" +
 	"\aJournal\x12/\n" +
 	"\x05fence\x18\x01 \x01(\v2\x19.flotilla.module.v1.FenceR\x05fence\x12\x1d\n" +
 	"\n" +
@@ -312,7 +321,11 @@ const file_flotilla_module_v1_journal_proto_rawDesc = "" +
 	"\x06result\x18\x05 \x01(\v2\x1a.flotilla.module.v1.ResultR\x06result\x12\x1a\n" +
 	"\brevision\x18\x06 \x01(\x05R\brevision\x12;\n" +
 	"\tdisturbed\x18\a \x01(\v2\x1d.flotilla.module.v1.InventoryR\tdisturbed\x12\"\n" +
-	"\fdisturbances\x18\b \x01(\x04R\fdisturbances\"\x93\x03\n" +
+	"\fdisturbances\x18\b \x01(\x04R\fdisturbances\x12?\n" +
+	"\x06labels\x18\t \x03(\v2'.flotilla.module.v1.Journal.LabelsEntryR\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x93\x03\n" +
 	"\bProgress\x124\n" +
 	"\astarted\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x126\n" +
 	"\x05hooks\x18\x02 \x03(\v2 .flotilla.module.v1.HookProgressR\x05hooks\x12\x18\n" +
@@ -345,38 +358,40 @@ func file_flotilla_module_v1_journal_proto_rawDescGZIP() []byte {
 	return file_flotilla_module_v1_journal_proto_rawDescData
 }
 
-var file_flotilla_module_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_flotilla_module_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_flotilla_module_v1_journal_proto_goTypes = []any{
 	(*Journal)(nil),               // 0: flotilla.module.v1.Journal
 	(*Progress)(nil),              // 1: flotilla.module.v1.Progress
 	(*HookProgress)(nil),          // 2: flotilla.module.v1.HookProgress
-	nil,                           // 3: flotilla.module.v1.Progress.WaitsEntry
-	nil,                           // 4: flotilla.module.v1.HookProgress.UidsEntry
-	(*Fence)(nil),                 // 5: flotilla.module.v1.Fence
-	(*Result)(nil),                // 6: flotilla.module.v1.Result
-	(*Inventory)(nil),             // 7: flotilla.module.v1.Inventory
-	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
-	(*v1.HookRun)(nil),            // 9: flotilla.v1.HookRun
-	(*v1.Problem)(nil),            // 10: flotilla.v1.Problem
+	nil,                           // 3: flotilla.module.v1.Journal.LabelsEntry
+	nil,                           // 4: flotilla.module.v1.Progress.WaitsEntry
+	nil,                           // 5: flotilla.module.v1.HookProgress.UidsEntry
+	(*Fence)(nil),                 // 6: flotilla.module.v1.Fence
+	(*Result)(nil),                // 7: flotilla.module.v1.Result
+	(*Inventory)(nil),             // 8: flotilla.module.v1.Inventory
+	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(*v1.HookRun)(nil),            // 10: flotilla.v1.HookRun
+	(*v1.Problem)(nil),            // 11: flotilla.v1.Problem
 }
 var file_flotilla_module_v1_journal_proto_depIdxs = []int32{
-	5,  // 0: flotilla.module.v1.Journal.fence:type_name -> flotilla.module.v1.Fence
+	6,  // 0: flotilla.module.v1.Journal.fence:type_name -> flotilla.module.v1.Fence
 	1,  // 1: flotilla.module.v1.Journal.progress:type_name -> flotilla.module.v1.Progress
-	6,  // 2: flotilla.module.v1.Journal.result:type_name -> flotilla.module.v1.Result
-	7,  // 3: flotilla.module.v1.Journal.disturbed:type_name -> flotilla.module.v1.Inventory
-	8,  // 4: flotilla.module.v1.Progress.started:type_name -> google.protobuf.Timestamp
-	2,  // 5: flotilla.module.v1.Progress.hooks:type_name -> flotilla.module.v1.HookProgress
-	6,  // 6: flotilla.module.v1.Progress.outcome:type_name -> flotilla.module.v1.Result
-	3,  // 7: flotilla.module.v1.Progress.waits:type_name -> flotilla.module.v1.Progress.WaitsEntry
-	9,  // 8: flotilla.module.v1.HookProgress.run:type_name -> flotilla.v1.HookRun
-	4,  // 9: flotilla.module.v1.HookProgress.uids:type_name -> flotilla.module.v1.HookProgress.UidsEntry
-	10, // 10: flotilla.module.v1.HookProgress.problem:type_name -> flotilla.v1.Problem
-	8,  // 11: flotilla.module.v1.Progress.WaitsEntry.value:type_name -> google.protobuf.Timestamp
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	7,  // 2: flotilla.module.v1.Journal.result:type_name -> flotilla.module.v1.Result
+	8,  // 3: flotilla.module.v1.Journal.disturbed:type_name -> flotilla.module.v1.Inventory
+	3,  // 4: flotilla.module.v1.Journal.labels:type_name -> flotilla.module.v1.Journal.LabelsEntry
+	9,  // 5: flotilla.module.v1.Progress.started:type_name -> google.protobuf.Timestamp
+	2,  // 6: flotilla.module.v1.Progress.hooks:type_name -> flotilla.module.v1.HookProgress
+	7,  // 7: flotilla.module.v1.Progress.outcome:type_name -> flotilla.module.v1.Result
+	4,  // 8: flotilla.module.v1.Progress.waits:type_name -> flotilla.module.v1.Progress.WaitsEntry
+	10, // 9: flotilla.module.v1.HookProgress.run:type_name -> flotilla.v1.HookRun
+	5,  // 10: flotilla.module.v1.HookProgress.uids:type_name -> flotilla.module.v1.HookProgress.UidsEntry
+	11, // 11: flotilla.module.v1.HookProgress.problem:type_name -> flotilla.v1.Problem
+	9,  // 12: flotilla.module.v1.Progress.WaitsEntry.value:type_name -> google.protobuf.Timestamp
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_module_v1_journal_proto_init() }
@@ -392,7 +407,7 @@ func file_flotilla_module_v1_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_flotilla_module_v1_journal_proto_rawDesc), len(file_flotilla_module_v1_journal_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

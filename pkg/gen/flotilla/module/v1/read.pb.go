@@ -424,6 +424,7 @@ type ReadHelmRecordRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Release       *v1.ReleaseRef         `protobuf:"bytes,1,opt,name=release,proto3" json:"release,omitempty"`
 	Revision      int32                  `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	Caller        *Caller                `protobuf:"bytes,3,opt,name=caller,proto3" json:"caller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -470,6 +471,13 @@ func (x *ReadHelmRecordRequest) GetRevision() int32 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *ReadHelmRecordRequest) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
 }
 
 // StoredHelmRecord is one of Helm's records as the cluster holds it.
@@ -1027,10 +1035,11 @@ const file_flotilla_module_v1_read_proto_rawDesc = "" +
 	"\x06status\x18\x02 \x01(\tR\x06status\x12\x10\n" +
 	"\x03uid\x18\x03 \x01(\tR\x03uid\x124\n" +
 	"\acreated\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x12!\n" +
-	"\foperation_id\x18\x05 \x01(\tR\voperationId\"f\n" +
+	"\foperation_id\x18\x05 \x01(\tR\voperationId\"\x9a\x01\n" +
 	"\x15ReadHelmRecordRequest\x121\n" +
 	"\arelease\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\arelease\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x05R\brevision\"\xe3\x01\n" +
+	"\brevision\x18\x02 \x01(\x05R\brevision\x122\n" +
+	"\x06caller\x18\x03 \x01(\v2\x1a.flotilla.module.v1.CallerR\x06caller\"\xe3\x01\n" +
 	"\x10StoredHelmRecord\x126\n" +
 	"\x04info\x18\x01 \x01(\v2\".flotilla.module.v1.HelmRecordInfoR\x04info\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12H\n" +
@@ -1116,21 +1125,22 @@ var file_flotilla_module_v1_read_proto_depIdxs = []int32{
 	3,  // 5: flotilla.module.v1.Capabilities.kinds:type_name -> flotilla.module.v1.Kind
 	18, // 6: flotilla.module.v1.HelmRecordInfo.created:type_name -> google.protobuf.Timestamp
 	15, // 7: flotilla.module.v1.ReadHelmRecordRequest.release:type_name -> flotilla.v1.ReleaseRef
-	4,  // 8: flotilla.module.v1.StoredHelmRecord.info:type_name -> flotilla.module.v1.HelmRecordInfo
-	14, // 9: flotilla.module.v1.StoredHelmRecord.labels:type_name -> flotilla.module.v1.StoredHelmRecord.LabelsEntry
-	15, // 10: flotilla.module.v1.LookupRequest.release:type_name -> flotilla.v1.ReleaseRef
-	19, // 11: flotilla.module.v1.LookupRequest.caller:type_name -> flotilla.module.v1.Caller
-	15, // 12: flotilla.module.v1.StatusRequest.release:type_name -> flotilla.v1.ReleaseRef
-	17, // 13: flotilla.module.v1.StatusRequest.objects:type_name -> flotilla.module.v1.Inventory
-	19, // 14: flotilla.module.v1.StatusRequest.caller:type_name -> flotilla.module.v1.Caller
-	20, // 15: flotilla.module.v1.StatusResult.objects:type_name -> flotilla.v1.ObjectStatus
-	13, // 16: flotilla.module.v1.Marks.marks:type_name -> flotilla.module.v1.Mark
-	4,  // 17: flotilla.module.v1.Mark.newest:type_name -> flotilla.module.v1.HelmRecordInfo
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	19, // 8: flotilla.module.v1.ReadHelmRecordRequest.caller:type_name -> flotilla.module.v1.Caller
+	4,  // 9: flotilla.module.v1.StoredHelmRecord.info:type_name -> flotilla.module.v1.HelmRecordInfo
+	14, // 10: flotilla.module.v1.StoredHelmRecord.labels:type_name -> flotilla.module.v1.StoredHelmRecord.LabelsEntry
+	15, // 11: flotilla.module.v1.LookupRequest.release:type_name -> flotilla.v1.ReleaseRef
+	19, // 12: flotilla.module.v1.LookupRequest.caller:type_name -> flotilla.module.v1.Caller
+	15, // 13: flotilla.module.v1.StatusRequest.release:type_name -> flotilla.v1.ReleaseRef
+	17, // 14: flotilla.module.v1.StatusRequest.objects:type_name -> flotilla.module.v1.Inventory
+	19, // 15: flotilla.module.v1.StatusRequest.caller:type_name -> flotilla.module.v1.Caller
+	20, // 16: flotilla.module.v1.StatusResult.objects:type_name -> flotilla.v1.ObjectStatus
+	13, // 17: flotilla.module.v1.Marks.marks:type_name -> flotilla.module.v1.Mark
+	4,  // 18: flotilla.module.v1.Mark.newest:type_name -> flotilla.module.v1.HelmRecordInfo
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_module_v1_read_proto_init() }
