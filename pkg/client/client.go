@@ -26,7 +26,12 @@ type Client struct {
 
 // New starts connecting to the server and returns without waiting for it. If
 // the server can't be reached, calls fail with problem.Unavailable.
-func New(config Config) (*Client, error) {
+func New(config Config) (*Client, error) { return NewWithDialer(config, nil) }
+
+// NewWithDialer is New for a server that is reached through a tunnel: dial,
+// unless it is nil, opens each connection. TLS runs within that, and still
+// checks the certificate against config.Server.
+func NewWithDialer(config Config, dial func(ctx context.Context, address string) (net.Conn, error)) (*Client, error) {
 	if _, _, err := net.SplitHostPort(config.Server); err != nil {
 		return nil, problem.New(problem.Invalid, "the server's address must be HOST:PORT, not %q", config.Server)
 	}
@@ -42,6 +47,7 @@ func New(config Config) (*Client, error) {
 	conn, err := grpc.NewClient("passthrough:///"+config.Server,
 		grpc.WithTransportCredentials(credentials.NewTLS(secure)),
 		grpc.WithPerRPCCredentials(bearer(strings.TrimSpace(config.Token))),
+		grpc.WithContextDialer(dial),
 		grpc.WithUserAgent("flotilla/"+version.String()),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
 		// Large windows from the start spare a manifest round trips on a slow link.
