@@ -184,7 +184,9 @@ type Operation struct {
 	Unchanged int32           `protobuf:"varint,14,opt,name=unchanged,proto3" json:"unchanged,omitempty"`
 	Warnings  []string        `protobuf:"bytes,15,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// Set unless the operation succeeded.
-	Problem       *Problem `protobuf:"bytes,16,opt,name=problem,proto3" json:"problem,omitempty"`
+	Problem *Problem `protobuf:"bytes,16,opt,name=problem,proto3" json:"problem,omitempty"`
+	// As in Revision, for all that the operation read or set out to change.
+	Reach         []string `protobuf:"bytes,17,rep,name=reach,proto3" json:"reach,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -327,6 +329,13 @@ func (x *Operation) GetWarnings() []string {
 func (x *Operation) GetProblem() *Problem {
 	if x != nil {
 		return x.Problem
+	}
+	return nil
+}
+
+func (x *Operation) GetReach() []string {
+	if x != nil {
+		return x.Reach
 	}
 	return nil
 }
@@ -778,7 +787,7 @@ var File_flotilla_v1_operation_proto protoreflect.FileDescriptor
 
 const file_flotilla_v1_operation_proto_rawDesc = "" +
 	"\n" +
-	"\x1bflotilla/v1/operation.proto\x12\vflotilla.v1\x1a\x17flotilla/v1/event.proto\x1a\x18flotilla/v1/object.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa3\x05\n" +
+	"\x1bflotilla/v1/operation.proto\x12\vflotilla.v1\x1a\x17flotilla/v1/event.proto\x1a\x18flotilla/v1/object.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb9\x05\n" +
 	"\tOperation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x121\n" +
 	"\arelease\x18\x02 \x01(\v2\x17.flotilla.v1.ReleaseRefR\arelease\x12%\n" +
@@ -797,7 +806,8 @@ const file_flotilla_v1_operation_proto_rawDesc = "" +
 	"\aobjects\x18\r \x03(\v2\x19.flotilla.v1.ObjectResultR\aobjects\x12\x1c\n" +
 	"\tunchanged\x18\x0e \x01(\x05R\tunchanged\x12\x1a\n" +
 	"\bwarnings\x18\x0f \x03(\tR\bwarnings\x12.\n" +
-	"\aproblem\x18\x10 \x01(\v2\x14.flotilla.v1.ProblemR\aproblem\"s\n" +
+	"\aproblem\x18\x10 \x01(\v2\x14.flotilla.v1.ProblemR\aproblem\x12\x14\n" +
+	"\x05reach\x18\x11 \x03(\tR\x05reach\"s\n" +
 	"\x0fOperationUpdate\x124\n" +
 	"\toperation\x18\x01 \x01(\v2\x16.flotilla.v1.OperationR\toperation\x12*\n" +
 	"\x06events\x18\x02 \x03(\v2\x12.flotilla.v1.EventR\x06events\"\xaf\x01\n" +

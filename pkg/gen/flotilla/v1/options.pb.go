@@ -665,8 +665,8 @@ func (x *RecordOptions) GetKeepDriftIgnore() bool {
 // SubmitOptions control how a request is accepted.
 type SubmitOptions struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A request that repeats the key of an earlier one on the same release joins
-	// that operation. It is refused if it asks for something else.
+	// A request that repeats the key of the same user's earlier one on the same
+	// release joins that operation. It is refused if it asks for something else.
 	IdempotencyKey string `protobuf:"bytes,1,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// If set, a request for an offline cluster waits this long for it, in place
 	// of any earlier deferred request. Otherwise it is refused.

@@ -231,8 +231,12 @@ type Revision struct {
 	Suspension *Suspension   `protobuf:"bytes,15,opt,name=suspension,proto3" json:"suspension,omitempty"`
 	// The service account that it was applied as, if its request named one.
 	ServiceAccount string `protobuf:"bytes,16,opt,name=service_account,json=serviceAccount,proto3" json:"service_account,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The namespaces, besides the release's, that it has objects in or read from
+	// when it was rendered. "*" is the whole cluster, or what is in no namespace.
+	// Reading its content, or acting on it, needs the role deployer there too.
+	Reach         []string `protobuf:"bytes,17,rep,name=reach,proto3" json:"reach,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Revision) Reset() {
@@ -375,6 +379,13 @@ func (x *Revision) GetServiceAccount() string {
 		return x.ServiceAccount
 	}
 	return ""
+}
+
+func (x *Revision) GetReach() []string {
+	if x != nil {
+		return x.Reach
+	}
+	return nil
 }
 
 // DriftSummary says that objects of a release differ from its revision.
@@ -893,7 +904,7 @@ const file_flotilla_v1_release_proto_rawDesc = "" +
 	"ReleaseRef\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"\xcf\x06\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"\xe5\x06\n" +
 	"\bRevision\x121\n" +
 	"\arelease\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\arelease\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x05R\x06number\x12+\n" +
@@ -913,7 +924,8 @@ const file_flotilla_v1_release_proto_rawDesc = "" +
 	"\n" +
 	"suspension\x18\x0f \x01(\v2\x17.flotilla.v1.SuspensionR\n" +
 	"suspension\x12'\n" +
-	"\x0fservice_account\x18\x10 \x01(\tR\x0eserviceAccount\x1a9\n" +
+	"\x0fservice_account\x18\x10 \x01(\tR\x0eserviceAccount\x12\x14\n" +
+	"\x05reach\x18\x11 \x03(\tR\x05reach\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x90\x01\n" +
