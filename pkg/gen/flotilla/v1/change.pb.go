@@ -757,7 +757,9 @@ type AdoptReleaseRequest struct {
 	Submit  *SubmitOptions         `protobuf:"bytes,2,opt,name=submit,proto3" json:"submit,omitempty"`
 	// Take Helm's history even if it clashes with Flotilla's, which it replaces,
 	// or if Helm left an operation pending, which counts as failed.
-	Force         bool `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
+	Force bool `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
+	// Take the history from Helm 2, and write Helm's present records of it.
+	Tiller        *TillerStorage `protobuf:"bytes,4,opt,name=tiller,proto3" json:"tiller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -813,6 +815,68 @@ func (x *AdoptReleaseRequest) GetForce() bool {
 	return false
 }
 
+func (x *AdoptReleaseRequest) GetTiller() *TillerStorage {
+	if x != nil {
+		return x.Tiller
+	}
+	return nil
+}
+
+// TillerStorage is where Helm 2's Tiller kept its releases. It is only read.
+type TillerStorage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The default is kube-system.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// Tiller ran with --storage=secret, and kept no ConfigMaps.
+	Secrets       bool `protobuf:"varint,2,opt,name=secrets,proto3" json:"secrets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TillerStorage) Reset() {
+	*x = TillerStorage{}
+	mi := &file_flotilla_v1_change_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TillerStorage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TillerStorage) ProtoMessage() {}
+
+func (x *TillerStorage) ProtoReflect() protoreflect.Message {
+	mi := &file_flotilla_v1_change_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TillerStorage.ProtoReflect.Descriptor instead.
+func (*TillerStorage) Descriptor() ([]byte, []int) {
+	return file_flotilla_v1_change_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *TillerStorage) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *TillerStorage) GetSecrets() bool {
+	if x != nil {
+		return x.Secrets
+	}
+	return false
+}
+
 type AdoptReleaseResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Update        *OperationUpdate       `protobuf:"bytes,1,opt,name=update,proto3" json:"update,omitempty"`
@@ -822,7 +886,7 @@ type AdoptReleaseResponse struct {
 
 func (x *AdoptReleaseResponse) Reset() {
 	*x = AdoptReleaseResponse{}
-	mi := &file_flotilla_v1_change_proto_msgTypes[11]
+	mi := &file_flotilla_v1_change_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -834,7 +898,7 @@ func (x *AdoptReleaseResponse) String() string {
 func (*AdoptReleaseResponse) ProtoMessage() {}
 
 func (x *AdoptReleaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_change_proto_msgTypes[11]
+	mi := &file_flotilla_v1_change_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -847,7 +911,7 @@ func (x *AdoptReleaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdoptReleaseResponse.ProtoReflect.Descriptor instead.
 func (*AdoptReleaseResponse) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_change_proto_rawDescGZIP(), []int{11}
+	return file_flotilla_v1_change_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AdoptReleaseResponse) GetUpdate() *OperationUpdate {
@@ -867,7 +931,7 @@ type EjectReleaseRequest struct {
 
 func (x *EjectReleaseRequest) Reset() {
 	*x = EjectReleaseRequest{}
-	mi := &file_flotilla_v1_change_proto_msgTypes[12]
+	mi := &file_flotilla_v1_change_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -879,7 +943,7 @@ func (x *EjectReleaseRequest) String() string {
 func (*EjectReleaseRequest) ProtoMessage() {}
 
 func (x *EjectReleaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_change_proto_msgTypes[12]
+	mi := &file_flotilla_v1_change_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -892,7 +956,7 @@ func (x *EjectReleaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EjectReleaseRequest.ProtoReflect.Descriptor instead.
 func (*EjectReleaseRequest) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_change_proto_rawDescGZIP(), []int{12}
+	return file_flotilla_v1_change_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *EjectReleaseRequest) GetRelease() *ReleaseRef {
@@ -918,7 +982,7 @@ type EjectReleaseResponse struct {
 
 func (x *EjectReleaseResponse) Reset() {
 	*x = EjectReleaseResponse{}
-	mi := &file_flotilla_v1_change_proto_msgTypes[13]
+	mi := &file_flotilla_v1_change_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -930,7 +994,7 @@ func (x *EjectReleaseResponse) String() string {
 func (*EjectReleaseResponse) ProtoMessage() {}
 
 func (x *EjectReleaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_change_proto_msgTypes[13]
+	mi := &file_flotilla_v1_change_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -943,7 +1007,7 @@ func (x *EjectReleaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EjectReleaseResponse.ProtoReflect.Descriptor instead.
 func (*EjectReleaseResponse) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_change_proto_rawDescGZIP(), []int{13}
+	return file_flotilla_v1_change_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *EjectReleaseResponse) GetUpdate() *OperationUpdate {
@@ -972,7 +1036,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_flotilla_v1_change_proto_msgTypes[14]
+	mi := &file_flotilla_v1_change_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -984,7 +1048,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_v1_change_proto_msgTypes[14]
+	mi := &file_flotilla_v1_change_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -997,7 +1061,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_flotilla_v1_change_proto_rawDescGZIP(), []int{14}
+	return file_flotilla_v1_change_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Change) GetRequest() isChange_Request {
@@ -1178,11 +1242,15 @@ const file_flotilla_v1_change_proto_rawDesc = "" +
 	"\aexclude\x18\x05 \x03(\tR\aexclude\x12\x12\n" +
 	"\x04logs\x18\x06 \x01(\bR\x04logs\"K\n" +
 	"\x13TestReleaseResponse\x124\n" +
-	"\x06update\x18\x01 \x01(\v2\x1c.flotilla.v1.OperationUpdateR\x06update\"\x92\x01\n" +
+	"\x06update\x18\x01 \x01(\v2\x1c.flotilla.v1.OperationUpdateR\x06update\"\xc6\x01\n" +
 	"\x13AdoptReleaseRequest\x121\n" +
 	"\arelease\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\arelease\x122\n" +
 	"\x06submit\x18\x02 \x01(\v2\x1a.flotilla.v1.SubmitOptionsR\x06submit\x12\x14\n" +
-	"\x05force\x18\x03 \x01(\bR\x05force\"L\n" +
+	"\x05force\x18\x03 \x01(\bR\x05force\x122\n" +
+	"\x06tiller\x18\x04 \x01(\v2\x1a.flotilla.v1.TillerStorageR\x06tiller\"G\n" +
+	"\rTillerStorage\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x18\n" +
+	"\asecrets\x18\x02 \x01(\bR\asecrets\"L\n" +
 	"\x14AdoptReleaseResponse\x124\n" +
 	"\x06update\x18\x01 \x01(\v2\x1c.flotilla.v1.OperationUpdateR\x06update\"|\n" +
 	"\x13EjectReleaseRequest\x121\n" +
@@ -1212,7 +1280,7 @@ func file_flotilla_v1_change_proto_rawDescGZIP() []byte {
 	return file_flotilla_v1_change_proto_rawDescData
 }
 
-var file_flotilla_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_flotilla_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_flotilla_v1_change_proto_goTypes = []any{
 	(*InstallReleaseRequest)(nil),    // 0: flotilla.v1.InstallReleaseRequest
 	(*InstallReleaseResponse)(nil),   // 1: flotilla.v1.InstallReleaseResponse
@@ -1225,72 +1293,74 @@ var file_flotilla_v1_change_proto_goTypes = []any{
 	(*TestReleaseRequest)(nil),       // 8: flotilla.v1.TestReleaseRequest
 	(*TestReleaseResponse)(nil),      // 9: flotilla.v1.TestReleaseResponse
 	(*AdoptReleaseRequest)(nil),      // 10: flotilla.v1.AdoptReleaseRequest
-	(*AdoptReleaseResponse)(nil),     // 11: flotilla.v1.AdoptReleaseResponse
-	(*EjectReleaseRequest)(nil),      // 12: flotilla.v1.EjectReleaseRequest
-	(*EjectReleaseResponse)(nil),     // 13: flotilla.v1.EjectReleaseResponse
-	(*Change)(nil),                   // 14: flotilla.v1.Change
-	(*ReleaseRef)(nil),               // 15: flotilla.v1.ReleaseRef
-	(*ChartInput)(nil),               // 16: flotilla.v1.ChartInput
-	(*ApplyOptions)(nil),             // 17: flotilla.v1.ApplyOptions
-	(*RunOptions)(nil),               // 18: flotilla.v1.RunOptions
-	(*RecordOptions)(nil),            // 19: flotilla.v1.RecordOptions
-	(*SubmitOptions)(nil),            // 20: flotilla.v1.SubmitOptions
-	(CrdPolicy)(0),                   // 21: flotilla.v1.CrdPolicy
-	(*OperationUpdate)(nil),          // 22: flotilla.v1.OperationUpdate
-	(ValuesMode)(0),                  // 23: flotilla.v1.ValuesMode
-	(Cascade)(0),                     // 24: flotilla.v1.Cascade
+	(*TillerStorage)(nil),            // 11: flotilla.v1.TillerStorage
+	(*AdoptReleaseResponse)(nil),     // 12: flotilla.v1.AdoptReleaseResponse
+	(*EjectReleaseRequest)(nil),      // 13: flotilla.v1.EjectReleaseRequest
+	(*EjectReleaseResponse)(nil),     // 14: flotilla.v1.EjectReleaseResponse
+	(*Change)(nil),                   // 15: flotilla.v1.Change
+	(*ReleaseRef)(nil),               // 16: flotilla.v1.ReleaseRef
+	(*ChartInput)(nil),               // 17: flotilla.v1.ChartInput
+	(*ApplyOptions)(nil),             // 18: flotilla.v1.ApplyOptions
+	(*RunOptions)(nil),               // 19: flotilla.v1.RunOptions
+	(*RecordOptions)(nil),            // 20: flotilla.v1.RecordOptions
+	(*SubmitOptions)(nil),            // 21: flotilla.v1.SubmitOptions
+	(CrdPolicy)(0),                   // 22: flotilla.v1.CrdPolicy
+	(*OperationUpdate)(nil),          // 23: flotilla.v1.OperationUpdate
+	(ValuesMode)(0),                  // 24: flotilla.v1.ValuesMode
+	(Cascade)(0),                     // 25: flotilla.v1.Cascade
 }
 var file_flotilla_v1_change_proto_depIdxs = []int32{
-	15, // 0: flotilla.v1.InstallReleaseRequest.release:type_name -> flotilla.v1.ReleaseRef
-	16, // 1: flotilla.v1.InstallReleaseRequest.chart:type_name -> flotilla.v1.ChartInput
-	17, // 2: flotilla.v1.InstallReleaseRequest.apply:type_name -> flotilla.v1.ApplyOptions
-	18, // 3: flotilla.v1.InstallReleaseRequest.run:type_name -> flotilla.v1.RunOptions
-	19, // 4: flotilla.v1.InstallReleaseRequest.record:type_name -> flotilla.v1.RecordOptions
-	20, // 5: flotilla.v1.InstallReleaseRequest.submit:type_name -> flotilla.v1.SubmitOptions
-	21, // 6: flotilla.v1.InstallReleaseRequest.crds:type_name -> flotilla.v1.CrdPolicy
-	22, // 7: flotilla.v1.InstallReleaseResponse.update:type_name -> flotilla.v1.OperationUpdate
-	15, // 8: flotilla.v1.UpgradeReleaseRequest.release:type_name -> flotilla.v1.ReleaseRef
-	16, // 9: flotilla.v1.UpgradeReleaseRequest.chart:type_name -> flotilla.v1.ChartInput
-	17, // 10: flotilla.v1.UpgradeReleaseRequest.apply:type_name -> flotilla.v1.ApplyOptions
-	18, // 11: flotilla.v1.UpgradeReleaseRequest.run:type_name -> flotilla.v1.RunOptions
-	19, // 12: flotilla.v1.UpgradeReleaseRequest.record:type_name -> flotilla.v1.RecordOptions
-	20, // 13: flotilla.v1.UpgradeReleaseRequest.submit:type_name -> flotilla.v1.SubmitOptions
-	21, // 14: flotilla.v1.UpgradeReleaseRequest.crds:type_name -> flotilla.v1.CrdPolicy
-	23, // 15: flotilla.v1.UpgradeReleaseRequest.values_mode:type_name -> flotilla.v1.ValuesMode
-	22, // 16: flotilla.v1.UpgradeReleaseResponse.update:type_name -> flotilla.v1.OperationUpdate
-	15, // 17: flotilla.v1.RollbackReleaseRequest.release:type_name -> flotilla.v1.ReleaseRef
-	17, // 18: flotilla.v1.RollbackReleaseRequest.apply:type_name -> flotilla.v1.ApplyOptions
-	18, // 19: flotilla.v1.RollbackReleaseRequest.run:type_name -> flotilla.v1.RunOptions
-	19, // 20: flotilla.v1.RollbackReleaseRequest.record:type_name -> flotilla.v1.RecordOptions
-	20, // 21: flotilla.v1.RollbackReleaseRequest.submit:type_name -> flotilla.v1.SubmitOptions
-	22, // 22: flotilla.v1.RollbackReleaseResponse.update:type_name -> flotilla.v1.OperationUpdate
-	15, // 23: flotilla.v1.UninstallReleaseRequest.release:type_name -> flotilla.v1.ReleaseRef
-	18, // 24: flotilla.v1.UninstallReleaseRequest.run:type_name -> flotilla.v1.RunOptions
-	20, // 25: flotilla.v1.UninstallReleaseRequest.submit:type_name -> flotilla.v1.SubmitOptions
-	24, // 26: flotilla.v1.UninstallReleaseRequest.cascade:type_name -> flotilla.v1.Cascade
-	22, // 27: flotilla.v1.UninstallReleaseResponse.update:type_name -> flotilla.v1.OperationUpdate
-	15, // 28: flotilla.v1.TestReleaseRequest.release:type_name -> flotilla.v1.ReleaseRef
-	18, // 29: flotilla.v1.TestReleaseRequest.run:type_name -> flotilla.v1.RunOptions
-	20, // 30: flotilla.v1.TestReleaseRequest.submit:type_name -> flotilla.v1.SubmitOptions
-	22, // 31: flotilla.v1.TestReleaseResponse.update:type_name -> flotilla.v1.OperationUpdate
-	15, // 32: flotilla.v1.AdoptReleaseRequest.release:type_name -> flotilla.v1.ReleaseRef
-	20, // 33: flotilla.v1.AdoptReleaseRequest.submit:type_name -> flotilla.v1.SubmitOptions
-	22, // 34: flotilla.v1.AdoptReleaseResponse.update:type_name -> flotilla.v1.OperationUpdate
-	15, // 35: flotilla.v1.EjectReleaseRequest.release:type_name -> flotilla.v1.ReleaseRef
-	20, // 36: flotilla.v1.EjectReleaseRequest.submit:type_name -> flotilla.v1.SubmitOptions
-	22, // 37: flotilla.v1.EjectReleaseResponse.update:type_name -> flotilla.v1.OperationUpdate
-	0,  // 38: flotilla.v1.Change.install:type_name -> flotilla.v1.InstallReleaseRequest
-	2,  // 39: flotilla.v1.Change.upgrade:type_name -> flotilla.v1.UpgradeReleaseRequest
-	4,  // 40: flotilla.v1.Change.rollback:type_name -> flotilla.v1.RollbackReleaseRequest
-	6,  // 41: flotilla.v1.Change.uninstall:type_name -> flotilla.v1.UninstallReleaseRequest
-	8,  // 42: flotilla.v1.Change.test:type_name -> flotilla.v1.TestReleaseRequest
-	10, // 43: flotilla.v1.Change.adopt:type_name -> flotilla.v1.AdoptReleaseRequest
-	12, // 44: flotilla.v1.Change.eject:type_name -> flotilla.v1.EjectReleaseRequest
-	45, // [45:45] is the sub-list for method output_type
-	45, // [45:45] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	16, // 0: flotilla.v1.InstallReleaseRequest.release:type_name -> flotilla.v1.ReleaseRef
+	17, // 1: flotilla.v1.InstallReleaseRequest.chart:type_name -> flotilla.v1.ChartInput
+	18, // 2: flotilla.v1.InstallReleaseRequest.apply:type_name -> flotilla.v1.ApplyOptions
+	19, // 3: flotilla.v1.InstallReleaseRequest.run:type_name -> flotilla.v1.RunOptions
+	20, // 4: flotilla.v1.InstallReleaseRequest.record:type_name -> flotilla.v1.RecordOptions
+	21, // 5: flotilla.v1.InstallReleaseRequest.submit:type_name -> flotilla.v1.SubmitOptions
+	22, // 6: flotilla.v1.InstallReleaseRequest.crds:type_name -> flotilla.v1.CrdPolicy
+	23, // 7: flotilla.v1.InstallReleaseResponse.update:type_name -> flotilla.v1.OperationUpdate
+	16, // 8: flotilla.v1.UpgradeReleaseRequest.release:type_name -> flotilla.v1.ReleaseRef
+	17, // 9: flotilla.v1.UpgradeReleaseRequest.chart:type_name -> flotilla.v1.ChartInput
+	18, // 10: flotilla.v1.UpgradeReleaseRequest.apply:type_name -> flotilla.v1.ApplyOptions
+	19, // 11: flotilla.v1.UpgradeReleaseRequest.run:type_name -> flotilla.v1.RunOptions
+	20, // 12: flotilla.v1.UpgradeReleaseRequest.record:type_name -> flotilla.v1.RecordOptions
+	21, // 13: flotilla.v1.UpgradeReleaseRequest.submit:type_name -> flotilla.v1.SubmitOptions
+	22, // 14: flotilla.v1.UpgradeReleaseRequest.crds:type_name -> flotilla.v1.CrdPolicy
+	24, // 15: flotilla.v1.UpgradeReleaseRequest.values_mode:type_name -> flotilla.v1.ValuesMode
+	23, // 16: flotilla.v1.UpgradeReleaseResponse.update:type_name -> flotilla.v1.OperationUpdate
+	16, // 17: flotilla.v1.RollbackReleaseRequest.release:type_name -> flotilla.v1.ReleaseRef
+	18, // 18: flotilla.v1.RollbackReleaseRequest.apply:type_name -> flotilla.v1.ApplyOptions
+	19, // 19: flotilla.v1.RollbackReleaseRequest.run:type_name -> flotilla.v1.RunOptions
+	20, // 20: flotilla.v1.RollbackReleaseRequest.record:type_name -> flotilla.v1.RecordOptions
+	21, // 21: flotilla.v1.RollbackReleaseRequest.submit:type_name -> flotilla.v1.SubmitOptions
+	23, // 22: flotilla.v1.RollbackReleaseResponse.update:type_name -> flotilla.v1.OperationUpdate
+	16, // 23: flotilla.v1.UninstallReleaseRequest.release:type_name -> flotilla.v1.ReleaseRef
+	19, // 24: flotilla.v1.UninstallReleaseRequest.run:type_name -> flotilla.v1.RunOptions
+	21, // 25: flotilla.v1.UninstallReleaseRequest.submit:type_name -> flotilla.v1.SubmitOptions
+	25, // 26: flotilla.v1.UninstallReleaseRequest.cascade:type_name -> flotilla.v1.Cascade
+	23, // 27: flotilla.v1.UninstallReleaseResponse.update:type_name -> flotilla.v1.OperationUpdate
+	16, // 28: flotilla.v1.TestReleaseRequest.release:type_name -> flotilla.v1.ReleaseRef
+	19, // 29: flotilla.v1.TestReleaseRequest.run:type_name -> flotilla.v1.RunOptions
+	21, // 30: flotilla.v1.TestReleaseRequest.submit:type_name -> flotilla.v1.SubmitOptions
+	23, // 31: flotilla.v1.TestReleaseResponse.update:type_name -> flotilla.v1.OperationUpdate
+	16, // 32: flotilla.v1.AdoptReleaseRequest.release:type_name -> flotilla.v1.ReleaseRef
+	21, // 33: flotilla.v1.AdoptReleaseRequest.submit:type_name -> flotilla.v1.SubmitOptions
+	11, // 34: flotilla.v1.AdoptReleaseRequest.tiller:type_name -> flotilla.v1.TillerStorage
+	23, // 35: flotilla.v1.AdoptReleaseResponse.update:type_name -> flotilla.v1.OperationUpdate
+	16, // 36: flotilla.v1.EjectReleaseRequest.release:type_name -> flotilla.v1.ReleaseRef
+	21, // 37: flotilla.v1.EjectReleaseRequest.submit:type_name -> flotilla.v1.SubmitOptions
+	23, // 38: flotilla.v1.EjectReleaseResponse.update:type_name -> flotilla.v1.OperationUpdate
+	0,  // 39: flotilla.v1.Change.install:type_name -> flotilla.v1.InstallReleaseRequest
+	2,  // 40: flotilla.v1.Change.upgrade:type_name -> flotilla.v1.UpgradeReleaseRequest
+	4,  // 41: flotilla.v1.Change.rollback:type_name -> flotilla.v1.RollbackReleaseRequest
+	6,  // 42: flotilla.v1.Change.uninstall:type_name -> flotilla.v1.UninstallReleaseRequest
+	8,  // 43: flotilla.v1.Change.test:type_name -> flotilla.v1.TestReleaseRequest
+	10, // 44: flotilla.v1.Change.adopt:type_name -> flotilla.v1.AdoptReleaseRequest
+	13, // 45: flotilla.v1.Change.eject:type_name -> flotilla.v1.EjectReleaseRequest
+	46, // [46:46] is the sub-list for method output_type
+	46, // [46:46] is the sub-list for method input_type
+	46, // [46:46] is the sub-list for extension type_name
+	46, // [46:46] is the sub-list for extension extendee
+	0,  // [0:46] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_v1_change_proto_init() }
@@ -1301,7 +1371,7 @@ func file_flotilla_v1_change_proto_init() {
 	file_flotilla_v1_operation_proto_init()
 	file_flotilla_v1_options_proto_init()
 	file_flotilla_v1_release_proto_init()
-	file_flotilla_v1_change_proto_msgTypes[14].OneofWrappers = []any{
+	file_flotilla_v1_change_proto_msgTypes[15].OneofWrappers = []any{
 		(*Change_Install)(nil),
 		(*Change_Upgrade)(nil),
 		(*Change_Rollback)(nil),
@@ -1316,7 +1386,7 @@ func file_flotilla_v1_change_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_flotilla_v1_change_proto_rawDesc), len(file_flotilla_v1_change_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

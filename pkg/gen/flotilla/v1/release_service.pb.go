@@ -482,7 +482,9 @@ type ListAdoptableRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Cluster string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// The default is all.
-	Namespace     string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// List Helm 2's releases instead, but for the deleted ones.
+	Tiller        *TillerStorage `protobuf:"bytes,3,opt,name=tiller,proto3" json:"tiller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -531,9 +533,18 @@ func (x *ListAdoptableRequest) GetNamespace() string {
 	return ""
 }
 
+func (x *ListAdoptableRequest) GetTiller() *TillerStorage {
+	if x != nil {
+		return x.Tiller
+	}
+	return nil
+}
+
 type ListAdoptableResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Releases      []*ReleaseRef          `protobuf:"bytes,1,rep,name=releases,proto3" json:"releases,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Releases []*ReleaseRef          `protobuf:"bytes,1,rep,name=releases,proto3" json:"releases,omitempty"`
+	// Says why each release that could not be read is left out.
+	Warnings      []string `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -571,6 +582,13 @@ func (*ListAdoptableResponse) Descriptor() ([]byte, []int) {
 func (x *ListAdoptableResponse) GetReleases() []*ReleaseRef {
 	if x != nil {
 		return x.Releases
+	}
+	return nil
+}
+
+func (x *ListAdoptableResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
 	}
 	return nil
 }
@@ -1070,12 +1088,14 @@ const file_flotilla_v1_release_service_proto_rawDesc = "" +
 	"page_token\x18\a \x01(\tR\tpageToken\"q\n" +
 	"\x14ListReleasesResponse\x121\n" +
 	"\breleases\x18\x01 \x03(\v2\x15.flotilla.v1.RevisionR\breleases\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"N\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x82\x01\n" +
 	"\x14ListAdoptableRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
-	"\tnamespace\x18\x02 \x01(\tR\tnamespace\"L\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x122\n" +
+	"\x06tiller\x18\x03 \x01(\v2\x1a.flotilla.v1.TillerStorageR\x06tiller\"h\n" +
 	"\x15ListAdoptableResponse\x123\n" +
-	"\breleases\x18\x01 \x03(\v2\x17.flotilla.v1.ReleaseRefR\breleases\"\x8b\x01\n" +
+	"\breleases\x18\x01 \x03(\v2\x17.flotilla.v1.ReleaseRefR\breleases\x12\x1a\n" +
+	"\bwarnings\x18\x02 \x03(\tR\bwarnings\"\x8b\x01\n" +
 	"\x17GetReleaseStatusRequest\x121\n" +
 	"\arelease\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\arelease\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x05R\brevision\x12!\n" +
@@ -1170,24 +1190,25 @@ var file_flotilla_v1_release_service_proto_goTypes = []any{
 	(*RenderedFiles)(nil),             // 21: flotilla.v1.RenderedFiles
 	(*ObjectResult)(nil),              // 22: flotilla.v1.ObjectResult
 	(Status)(0),                       // 23: flotilla.v1.Status
-	(*ReleaseRef)(nil),                // 24: flotilla.v1.ReleaseRef
-	(*ObjectStatus)(nil),              // 25: flotilla.v1.ObjectStatus
-	(*timestamppb.Timestamp)(nil),     // 26: google.protobuf.Timestamp
-	(*Operation)(nil),                 // 27: flotilla.v1.Operation
-	(*InstallReleaseRequest)(nil),     // 28: flotilla.v1.InstallReleaseRequest
-	(*UpgradeReleaseRequest)(nil),     // 29: flotilla.v1.UpgradeReleaseRequest
-	(*RollbackReleaseRequest)(nil),    // 30: flotilla.v1.RollbackReleaseRequest
-	(*UninstallReleaseRequest)(nil),   // 31: flotilla.v1.UninstallReleaseRequest
-	(*TestReleaseRequest)(nil),        // 32: flotilla.v1.TestReleaseRequest
-	(*AdoptReleaseRequest)(nil),       // 33: flotilla.v1.AdoptReleaseRequest
-	(*EjectReleaseRequest)(nil),       // 34: flotilla.v1.EjectReleaseRequest
-	(*InstallReleaseResponse)(nil),    // 35: flotilla.v1.InstallReleaseResponse
-	(*UpgradeReleaseResponse)(nil),    // 36: flotilla.v1.UpgradeReleaseResponse
-	(*RollbackReleaseResponse)(nil),   // 37: flotilla.v1.RollbackReleaseResponse
-	(*UninstallReleaseResponse)(nil),  // 38: flotilla.v1.UninstallReleaseResponse
-	(*TestReleaseResponse)(nil),       // 39: flotilla.v1.TestReleaseResponse
-	(*AdoptReleaseResponse)(nil),      // 40: flotilla.v1.AdoptReleaseResponse
-	(*EjectReleaseResponse)(nil),      // 41: flotilla.v1.EjectReleaseResponse
+	(*TillerStorage)(nil),             // 24: flotilla.v1.TillerStorage
+	(*ReleaseRef)(nil),                // 25: flotilla.v1.ReleaseRef
+	(*ObjectStatus)(nil),              // 26: flotilla.v1.ObjectStatus
+	(*timestamppb.Timestamp)(nil),     // 27: google.protobuf.Timestamp
+	(*Operation)(nil),                 // 28: flotilla.v1.Operation
+	(*InstallReleaseRequest)(nil),     // 29: flotilla.v1.InstallReleaseRequest
+	(*UpgradeReleaseRequest)(nil),     // 30: flotilla.v1.UpgradeReleaseRequest
+	(*RollbackReleaseRequest)(nil),    // 31: flotilla.v1.RollbackReleaseRequest
+	(*UninstallReleaseRequest)(nil),   // 32: flotilla.v1.UninstallReleaseRequest
+	(*TestReleaseRequest)(nil),        // 33: flotilla.v1.TestReleaseRequest
+	(*AdoptReleaseRequest)(nil),       // 34: flotilla.v1.AdoptReleaseRequest
+	(*EjectReleaseRequest)(nil),       // 35: flotilla.v1.EjectReleaseRequest
+	(*InstallReleaseResponse)(nil),    // 36: flotilla.v1.InstallReleaseResponse
+	(*UpgradeReleaseResponse)(nil),    // 37: flotilla.v1.UpgradeReleaseResponse
+	(*RollbackReleaseResponse)(nil),   // 38: flotilla.v1.RollbackReleaseResponse
+	(*UninstallReleaseResponse)(nil),  // 39: flotilla.v1.UninstallReleaseResponse
+	(*TestReleaseResponse)(nil),       // 40: flotilla.v1.TestReleaseResponse
+	(*AdoptReleaseResponse)(nil),      // 41: flotilla.v1.AdoptReleaseResponse
+	(*EjectReleaseResponse)(nil),      // 42: flotilla.v1.EjectReleaseResponse
 }
 var file_flotilla_v1_release_service_proto_depIdxs = []int32{
 	17, // 0: flotilla.v1.PreviewReleaseRequest.change:type_name -> flotilla.v1.Change
@@ -1199,52 +1220,53 @@ var file_flotilla_v1_release_service_proto_depIdxs = []int32{
 	22, // 6: flotilla.v1.PreviewReleaseResponse.objects:type_name -> flotilla.v1.ObjectResult
 	23, // 7: flotilla.v1.ListReleasesRequest.statuses:type_name -> flotilla.v1.Status
 	19, // 8: flotilla.v1.ListReleasesResponse.releases:type_name -> flotilla.v1.Revision
-	24, // 9: flotilla.v1.ListAdoptableResponse.releases:type_name -> flotilla.v1.ReleaseRef
-	24, // 10: flotilla.v1.GetReleaseStatusRequest.release:type_name -> flotilla.v1.ReleaseRef
-	19, // 11: flotilla.v1.GetReleaseStatusResponse.revision:type_name -> flotilla.v1.Revision
-	25, // 12: flotilla.v1.GetReleaseStatusResponse.objects:type_name -> flotilla.v1.ObjectStatus
-	26, // 13: flotilla.v1.GetReleaseStatusResponse.observed:type_name -> google.protobuf.Timestamp
-	27, // 14: flotilla.v1.GetReleaseStatusResponse.operations:type_name -> flotilla.v1.Operation
-	24, // 15: flotilla.v1.GetReleaseContentRequest.release:type_name -> flotilla.v1.ReleaseRef
-	19, // 16: flotilla.v1.GetReleaseContentResponse.revision:type_name -> flotilla.v1.Revision
-	20, // 17: flotilla.v1.GetReleaseContentResponse.content:type_name -> flotilla.v1.RevisionContent
-	24, // 18: flotilla.v1.GetReleaseHistoryRequest.release:type_name -> flotilla.v1.ReleaseRef
-	19, // 19: flotilla.v1.GetReleaseHistoryResponse.revisions:type_name -> flotilla.v1.Revision
-	28, // 20: flotilla.v1.ReleaseService.InstallRelease:input_type -> flotilla.v1.InstallReleaseRequest
-	29, // 21: flotilla.v1.ReleaseService.UpgradeRelease:input_type -> flotilla.v1.UpgradeReleaseRequest
-	30, // 22: flotilla.v1.ReleaseService.RollbackRelease:input_type -> flotilla.v1.RollbackReleaseRequest
-	31, // 23: flotilla.v1.ReleaseService.UninstallRelease:input_type -> flotilla.v1.UninstallReleaseRequest
-	32, // 24: flotilla.v1.ReleaseService.TestRelease:input_type -> flotilla.v1.TestReleaseRequest
-	33, // 25: flotilla.v1.ReleaseService.AdoptRelease:input_type -> flotilla.v1.AdoptReleaseRequest
-	34, // 26: flotilla.v1.ReleaseService.EjectRelease:input_type -> flotilla.v1.EjectReleaseRequest
-	1,  // 27: flotilla.v1.ReleaseService.PreviewRelease:input_type -> flotilla.v1.PreviewReleaseRequest
-	3,  // 28: flotilla.v1.ReleaseService.UploadContent:input_type -> flotilla.v1.UploadContentRequest
-	5,  // 29: flotilla.v1.ReleaseService.ListReleases:input_type -> flotilla.v1.ListReleasesRequest
-	7,  // 30: flotilla.v1.ReleaseService.ListAdoptable:input_type -> flotilla.v1.ListAdoptableRequest
-	9,  // 31: flotilla.v1.ReleaseService.GetReleaseStatus:input_type -> flotilla.v1.GetReleaseStatusRequest
-	11, // 32: flotilla.v1.ReleaseService.GetReleaseContent:input_type -> flotilla.v1.GetReleaseContentRequest
-	13, // 33: flotilla.v1.ReleaseService.GetReleaseHistory:input_type -> flotilla.v1.GetReleaseHistoryRequest
-	15, // 34: flotilla.v1.ReleaseService.GetVersion:input_type -> flotilla.v1.GetVersionRequest
-	35, // 35: flotilla.v1.ReleaseService.InstallRelease:output_type -> flotilla.v1.InstallReleaseResponse
-	36, // 36: flotilla.v1.ReleaseService.UpgradeRelease:output_type -> flotilla.v1.UpgradeReleaseResponse
-	37, // 37: flotilla.v1.ReleaseService.RollbackRelease:output_type -> flotilla.v1.RollbackReleaseResponse
-	38, // 38: flotilla.v1.ReleaseService.UninstallRelease:output_type -> flotilla.v1.UninstallReleaseResponse
-	39, // 39: flotilla.v1.ReleaseService.TestRelease:output_type -> flotilla.v1.TestReleaseResponse
-	40, // 40: flotilla.v1.ReleaseService.AdoptRelease:output_type -> flotilla.v1.AdoptReleaseResponse
-	41, // 41: flotilla.v1.ReleaseService.EjectRelease:output_type -> flotilla.v1.EjectReleaseResponse
-	2,  // 42: flotilla.v1.ReleaseService.PreviewRelease:output_type -> flotilla.v1.PreviewReleaseResponse
-	4,  // 43: flotilla.v1.ReleaseService.UploadContent:output_type -> flotilla.v1.UploadContentResponse
-	6,  // 44: flotilla.v1.ReleaseService.ListReleases:output_type -> flotilla.v1.ListReleasesResponse
-	8,  // 45: flotilla.v1.ReleaseService.ListAdoptable:output_type -> flotilla.v1.ListAdoptableResponse
-	10, // 46: flotilla.v1.ReleaseService.GetReleaseStatus:output_type -> flotilla.v1.GetReleaseStatusResponse
-	12, // 47: flotilla.v1.ReleaseService.GetReleaseContent:output_type -> flotilla.v1.GetReleaseContentResponse
-	14, // 48: flotilla.v1.ReleaseService.GetReleaseHistory:output_type -> flotilla.v1.GetReleaseHistoryResponse
-	16, // 49: flotilla.v1.ReleaseService.GetVersion:output_type -> flotilla.v1.GetVersionResponse
-	35, // [35:50] is the sub-list for method output_type
-	20, // [20:35] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	24, // 9: flotilla.v1.ListAdoptableRequest.tiller:type_name -> flotilla.v1.TillerStorage
+	25, // 10: flotilla.v1.ListAdoptableResponse.releases:type_name -> flotilla.v1.ReleaseRef
+	25, // 11: flotilla.v1.GetReleaseStatusRequest.release:type_name -> flotilla.v1.ReleaseRef
+	19, // 12: flotilla.v1.GetReleaseStatusResponse.revision:type_name -> flotilla.v1.Revision
+	26, // 13: flotilla.v1.GetReleaseStatusResponse.objects:type_name -> flotilla.v1.ObjectStatus
+	27, // 14: flotilla.v1.GetReleaseStatusResponse.observed:type_name -> google.protobuf.Timestamp
+	28, // 15: flotilla.v1.GetReleaseStatusResponse.operations:type_name -> flotilla.v1.Operation
+	25, // 16: flotilla.v1.GetReleaseContentRequest.release:type_name -> flotilla.v1.ReleaseRef
+	19, // 17: flotilla.v1.GetReleaseContentResponse.revision:type_name -> flotilla.v1.Revision
+	20, // 18: flotilla.v1.GetReleaseContentResponse.content:type_name -> flotilla.v1.RevisionContent
+	25, // 19: flotilla.v1.GetReleaseHistoryRequest.release:type_name -> flotilla.v1.ReleaseRef
+	19, // 20: flotilla.v1.GetReleaseHistoryResponse.revisions:type_name -> flotilla.v1.Revision
+	29, // 21: flotilla.v1.ReleaseService.InstallRelease:input_type -> flotilla.v1.InstallReleaseRequest
+	30, // 22: flotilla.v1.ReleaseService.UpgradeRelease:input_type -> flotilla.v1.UpgradeReleaseRequest
+	31, // 23: flotilla.v1.ReleaseService.RollbackRelease:input_type -> flotilla.v1.RollbackReleaseRequest
+	32, // 24: flotilla.v1.ReleaseService.UninstallRelease:input_type -> flotilla.v1.UninstallReleaseRequest
+	33, // 25: flotilla.v1.ReleaseService.TestRelease:input_type -> flotilla.v1.TestReleaseRequest
+	34, // 26: flotilla.v1.ReleaseService.AdoptRelease:input_type -> flotilla.v1.AdoptReleaseRequest
+	35, // 27: flotilla.v1.ReleaseService.EjectRelease:input_type -> flotilla.v1.EjectReleaseRequest
+	1,  // 28: flotilla.v1.ReleaseService.PreviewRelease:input_type -> flotilla.v1.PreviewReleaseRequest
+	3,  // 29: flotilla.v1.ReleaseService.UploadContent:input_type -> flotilla.v1.UploadContentRequest
+	5,  // 30: flotilla.v1.ReleaseService.ListReleases:input_type -> flotilla.v1.ListReleasesRequest
+	7,  // 31: flotilla.v1.ReleaseService.ListAdoptable:input_type -> flotilla.v1.ListAdoptableRequest
+	9,  // 32: flotilla.v1.ReleaseService.GetReleaseStatus:input_type -> flotilla.v1.GetReleaseStatusRequest
+	11, // 33: flotilla.v1.ReleaseService.GetReleaseContent:input_type -> flotilla.v1.GetReleaseContentRequest
+	13, // 34: flotilla.v1.ReleaseService.GetReleaseHistory:input_type -> flotilla.v1.GetReleaseHistoryRequest
+	15, // 35: flotilla.v1.ReleaseService.GetVersion:input_type -> flotilla.v1.GetVersionRequest
+	36, // 36: flotilla.v1.ReleaseService.InstallRelease:output_type -> flotilla.v1.InstallReleaseResponse
+	37, // 37: flotilla.v1.ReleaseService.UpgradeRelease:output_type -> flotilla.v1.UpgradeReleaseResponse
+	38, // 38: flotilla.v1.ReleaseService.RollbackRelease:output_type -> flotilla.v1.RollbackReleaseResponse
+	39, // 39: flotilla.v1.ReleaseService.UninstallRelease:output_type -> flotilla.v1.UninstallReleaseResponse
+	40, // 40: flotilla.v1.ReleaseService.TestRelease:output_type -> flotilla.v1.TestReleaseResponse
+	41, // 41: flotilla.v1.ReleaseService.AdoptRelease:output_type -> flotilla.v1.AdoptReleaseResponse
+	42, // 42: flotilla.v1.ReleaseService.EjectRelease:output_type -> flotilla.v1.EjectReleaseResponse
+	2,  // 43: flotilla.v1.ReleaseService.PreviewRelease:output_type -> flotilla.v1.PreviewReleaseResponse
+	4,  // 44: flotilla.v1.ReleaseService.UploadContent:output_type -> flotilla.v1.UploadContentResponse
+	6,  // 45: flotilla.v1.ReleaseService.ListReleases:output_type -> flotilla.v1.ListReleasesResponse
+	8,  // 46: flotilla.v1.ReleaseService.ListAdoptable:output_type -> flotilla.v1.ListAdoptableResponse
+	10, // 47: flotilla.v1.ReleaseService.GetReleaseStatus:output_type -> flotilla.v1.GetReleaseStatusResponse
+	12, // 48: flotilla.v1.ReleaseService.GetReleaseContent:output_type -> flotilla.v1.GetReleaseContentResponse
+	14, // 49: flotilla.v1.ReleaseService.GetReleaseHistory:output_type -> flotilla.v1.GetReleaseHistoryResponse
+	16, // 50: flotilla.v1.ReleaseService.GetVersion:output_type -> flotilla.v1.GetVersionResponse
+	36, // [36:51] is the sub-list for method output_type
+	21, // [21:36] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_v1_release_service_proto_init() }

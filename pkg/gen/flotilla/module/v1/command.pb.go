@@ -533,7 +533,10 @@ type HelmRecords struct {
 	ExpectStatus string `protobuf:"bytes,6,opt,name=expect_status,json=expectStatus,proto3" json:"expect_status,omitempty"`
 	// A revision whose record becomes "superseded" with those that say
 	// "deployed", whatever it says itself.
-	Replaces      int32 `protobuf:"varint,7,opt,name=replaces,proto3" json:"replaces,omitempty"`
+	Replaces int32 `protobuf:"varint,7,opt,name=replaces,proto3" json:"replaces,omitempty"`
+	// Records to create on success, of earlier revisions that Helm has none of.
+	// They must be in keep. One that is too large is left out.
+	Earlier       []*EarlierRecord `protobuf:"bytes,8,rep,name=earlier,proto3" json:"earlier,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -617,6 +620,66 @@ func (x *HelmRecords) GetReplaces() int32 {
 	return 0
 }
 
+func (x *HelmRecords) GetEarlier() []*EarlierRecord {
+	if x != nil {
+		return x.Earlier
+	}
+	return nil
+}
+
+// EarlierRecord is Helm's record of a revision before the command's own.
+type EarlierRecord struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Revision      *v1.Revision           `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	Record        *HelmRecord            `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EarlierRecord) Reset() {
+	*x = EarlierRecord{}
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EarlierRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EarlierRecord) ProtoMessage() {}
+
+func (x *EarlierRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EarlierRecord.ProtoReflect.Descriptor instead.
+func (*EarlierRecord) Descriptor() ([]byte, []int) {
+	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *EarlierRecord) GetRevision() *v1.Revision {
+	if x != nil {
+		return x.Revision
+	}
+	return nil
+}
+
+func (x *EarlierRecord) GetRecord() *HelmRecord {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
 // HelmRecord is the part of Helm's record that is known before the work is done.
 type HelmRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -631,7 +694,7 @@ type HelmRecord struct {
 
 func (x *HelmRecord) Reset() {
 	*x = HelmRecord{}
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[7]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -643,7 +706,7 @@ func (x *HelmRecord) String() string {
 func (*HelmRecord) ProtoMessage() {}
 
 func (x *HelmRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[7]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -656,7 +719,7 @@ func (x *HelmRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HelmRecord.ProtoReflect.Descriptor instead.
 func (*HelmRecord) Descriptor() ([]byte, []int) {
-	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{7}
+	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *HelmRecord) GetHead() []*Content {
@@ -711,7 +774,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[8]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -723,7 +786,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_flotilla_module_v1_command_proto_msgTypes[8]
+	mi := &file_flotilla_module_v1_command_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -736,7 +799,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{8}
+	return file_flotilla_module_v1_command_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Result) GetProblem() *v1.Problem {
@@ -865,7 +928,7 @@ const file_flotilla_module_v1_command_proto_rawDesc = "" +
 	"\n" +
 	"BasisEntry\x12(\n" +
 	"\x03ref\x18\x01 \x01(\v2\x16.flotilla.v1.ObjectRefR\x03ref\x12\x16\n" +
-	"\x06digest\x18\x02 \x01(\tR\x06digest\"\xf8\x01\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest\"\xb5\x02\n" +
 	"\vHelmRecords\x12#\n" +
 	"\rexpect_newest\x18\x01 \x01(\x05R\fexpectNewest\x124\n" +
 	"\x05write\x18\x02 \x01(\v2\x1e.flotilla.module.v1.HelmRecordR\x05write\x12\x12\n" +
@@ -874,7 +937,11 @@ const file_flotilla_module_v1_command_proto_rawDesc = "" +
 	"\n" +
 	"expect_uid\x18\x05 \x01(\tR\texpectUid\x12#\n" +
 	"\rexpect_status\x18\x06 \x01(\tR\fexpectStatus\x12\x1a\n" +
-	"\breplaces\x18\a \x01(\x05R\breplaces\"|\n" +
+	"\breplaces\x18\a \x01(\x05R\breplaces\x12;\n" +
+	"\aearlier\x18\b \x03(\v2!.flotilla.module.v1.EarlierRecordR\aearlier\"z\n" +
+	"\rEarlierRecord\x121\n" +
+	"\brevision\x18\x01 \x01(\v2\x15.flotilla.v1.RevisionR\brevision\x126\n" +
+	"\x06record\x18\x02 \x01(\v2\x1e.flotilla.module.v1.HelmRecordR\x06record\"|\n" +
 	"\n" +
 	"HelmRecord\x12/\n" +
 	"\x04head\x18\x01 \x03(\v2\x1b.flotilla.module.v1.ContentR\x04head\x12'\n" +
@@ -907,7 +974,7 @@ func file_flotilla_module_v1_command_proto_rawDescGZIP() []byte {
 	return file_flotilla_module_v1_command_proto_rawDescData
 }
 
-var file_flotilla_module_v1_command_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_flotilla_module_v1_command_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_flotilla_module_v1_command_proto_goTypes = []any{
 	(*Fence)(nil),               // 0: flotilla.module.v1.Fence
 	(*Command)(nil),             // 1: flotilla.module.v1.Command
@@ -916,54 +983,58 @@ var file_flotilla_module_v1_command_proto_goTypes = []any{
 	(*Basis)(nil),               // 4: flotilla.module.v1.Basis
 	(*BasisEntry)(nil),          // 5: flotilla.module.v1.BasisEntry
 	(*HelmRecords)(nil),         // 6: flotilla.module.v1.HelmRecords
-	(*HelmRecord)(nil),          // 7: flotilla.module.v1.HelmRecord
-	(*Result)(nil),              // 8: flotilla.module.v1.Result
-	(*v1.ReleaseRef)(nil),       // 9: flotilla.v1.ReleaseRef
-	(*Plan)(nil),                // 10: flotilla.module.v1.Plan
-	(*Inventory)(nil),           // 11: flotilla.module.v1.Inventory
-	(*v1.ApplyOptions)(nil),     // 12: flotilla.v1.ApplyOptions
-	(*durationpb.Duration)(nil), // 13: google.protobuf.Duration
-	(*v1.Revision)(nil),         // 14: flotilla.v1.Revision
-	(*v1.IgnoreRule)(nil),       // 15: flotilla.v1.IgnoreRule
-	(v1.Verb)(0),                // 16: flotilla.v1.Verb
-	(*v1.ObjectRef)(nil),        // 17: flotilla.v1.ObjectRef
-	(*Content)(nil),             // 18: flotilla.module.v1.Content
-	(*v1.Hook)(nil),             // 19: flotilla.v1.Hook
-	(*v1.Problem)(nil),          // 20: flotilla.v1.Problem
-	(*v1.ObjectResult)(nil),     // 21: flotilla.v1.ObjectResult
-	(*v1.HookRun)(nil),          // 22: flotilla.v1.HookRun
-	(*v1.ObjectDiff)(nil),       // 23: flotilla.v1.ObjectDiff
+	(*EarlierRecord)(nil),       // 7: flotilla.module.v1.EarlierRecord
+	(*HelmRecord)(nil),          // 8: flotilla.module.v1.HelmRecord
+	(*Result)(nil),              // 9: flotilla.module.v1.Result
+	(*v1.ReleaseRef)(nil),       // 10: flotilla.v1.ReleaseRef
+	(*Plan)(nil),                // 11: flotilla.module.v1.Plan
+	(*Inventory)(nil),           // 12: flotilla.module.v1.Inventory
+	(*v1.ApplyOptions)(nil),     // 13: flotilla.v1.ApplyOptions
+	(*durationpb.Duration)(nil), // 14: google.protobuf.Duration
+	(*v1.Revision)(nil),         // 15: flotilla.v1.Revision
+	(*v1.IgnoreRule)(nil),       // 16: flotilla.v1.IgnoreRule
+	(v1.Verb)(0),                // 17: flotilla.v1.Verb
+	(*v1.ObjectRef)(nil),        // 18: flotilla.v1.ObjectRef
+	(*Content)(nil),             // 19: flotilla.module.v1.Content
+	(*v1.Hook)(nil),             // 20: flotilla.v1.Hook
+	(*v1.Problem)(nil),          // 21: flotilla.v1.Problem
+	(*v1.ObjectResult)(nil),     // 22: flotilla.v1.ObjectResult
+	(*v1.HookRun)(nil),          // 23: flotilla.v1.HookRun
+	(*v1.ObjectDiff)(nil),       // 24: flotilla.v1.ObjectDiff
 }
 var file_flotilla_module_v1_command_proto_depIdxs = []int32{
-	9,  // 0: flotilla.module.v1.Command.release:type_name -> flotilla.v1.ReleaseRef
+	10, // 0: flotilla.module.v1.Command.release:type_name -> flotilla.v1.ReleaseRef
 	0,  // 1: flotilla.module.v1.Command.fence:type_name -> flotilla.module.v1.Fence
-	10, // 2: flotilla.module.v1.Command.plan:type_name -> flotilla.module.v1.Plan
-	11, // 3: flotilla.module.v1.Command.inventory:type_name -> flotilla.module.v1.Inventory
-	12, // 4: flotilla.module.v1.Command.options:type_name -> flotilla.v1.ApplyOptions
-	13, // 5: flotilla.module.v1.Command.timeout:type_name -> google.protobuf.Duration
-	14, // 6: flotilla.module.v1.Command.revision:type_name -> flotilla.v1.Revision
+	11, // 2: flotilla.module.v1.Command.plan:type_name -> flotilla.module.v1.Plan
+	12, // 3: flotilla.module.v1.Command.inventory:type_name -> flotilla.module.v1.Inventory
+	13, // 4: flotilla.module.v1.Command.options:type_name -> flotilla.v1.ApplyOptions
+	14, // 5: flotilla.module.v1.Command.timeout:type_name -> google.protobuf.Duration
+	15, // 6: flotilla.module.v1.Command.revision:type_name -> flotilla.v1.Revision
 	6,  // 7: flotilla.module.v1.Command.helm:type_name -> flotilla.module.v1.HelmRecords
 	3,  // 8: flotilla.module.v1.Command.compare:type_name -> flotilla.module.v1.Compare
-	15, // 9: flotilla.module.v1.Command.hold:type_name -> flotilla.v1.IgnoreRule
+	16, // 9: flotilla.module.v1.Command.hold:type_name -> flotilla.v1.IgnoreRule
 	2,  // 10: flotilla.module.v1.Command.caller:type_name -> flotilla.module.v1.Caller
-	16, // 11: flotilla.module.v1.Command.verb:type_name -> flotilla.v1.Verb
-	15, // 12: flotilla.module.v1.Compare.ignore:type_name -> flotilla.v1.IgnoreRule
+	17, // 11: flotilla.module.v1.Command.verb:type_name -> flotilla.v1.Verb
+	16, // 12: flotilla.module.v1.Compare.ignore:type_name -> flotilla.v1.IgnoreRule
 	5,  // 13: flotilla.module.v1.Basis.entries:type_name -> flotilla.module.v1.BasisEntry
-	17, // 14: flotilla.module.v1.BasisEntry.ref:type_name -> flotilla.v1.ObjectRef
-	7,  // 15: flotilla.module.v1.HelmRecords.write:type_name -> flotilla.module.v1.HelmRecord
-	18, // 16: flotilla.module.v1.HelmRecord.head:type_name -> flotilla.module.v1.Content
-	19, // 17: flotilla.module.v1.HelmRecord.hooks:type_name -> flotilla.v1.Hook
-	20, // 18: flotilla.module.v1.Result.problem:type_name -> flotilla.v1.Problem
-	11, // 19: flotilla.module.v1.Result.inventory:type_name -> flotilla.module.v1.Inventory
-	21, // 20: flotilla.module.v1.Result.objects:type_name -> flotilla.v1.ObjectResult
-	22, // 21: flotilla.module.v1.Result.hook_runs:type_name -> flotilla.v1.HookRun
-	23, // 22: flotilla.module.v1.Result.diffs:type_name -> flotilla.v1.ObjectDiff
-	4,  // 23: flotilla.module.v1.Result.basis:type_name -> flotilla.module.v1.Basis
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	18, // 14: flotilla.module.v1.BasisEntry.ref:type_name -> flotilla.v1.ObjectRef
+	8,  // 15: flotilla.module.v1.HelmRecords.write:type_name -> flotilla.module.v1.HelmRecord
+	7,  // 16: flotilla.module.v1.HelmRecords.earlier:type_name -> flotilla.module.v1.EarlierRecord
+	15, // 17: flotilla.module.v1.EarlierRecord.revision:type_name -> flotilla.v1.Revision
+	8,  // 18: flotilla.module.v1.EarlierRecord.record:type_name -> flotilla.module.v1.HelmRecord
+	19, // 19: flotilla.module.v1.HelmRecord.head:type_name -> flotilla.module.v1.Content
+	20, // 20: flotilla.module.v1.HelmRecord.hooks:type_name -> flotilla.v1.Hook
+	21, // 21: flotilla.module.v1.Result.problem:type_name -> flotilla.v1.Problem
+	12, // 22: flotilla.module.v1.Result.inventory:type_name -> flotilla.module.v1.Inventory
+	22, // 23: flotilla.module.v1.Result.objects:type_name -> flotilla.v1.ObjectResult
+	23, // 24: flotilla.module.v1.Result.hook_runs:type_name -> flotilla.v1.HookRun
+	24, // 25: flotilla.module.v1.Result.diffs:type_name -> flotilla.v1.ObjectDiff
+	4,  // 26: flotilla.module.v1.Result.basis:type_name -> flotilla.module.v1.Basis
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_module_v1_command_proto_init() }
@@ -978,7 +1049,7 @@ func file_flotilla_module_v1_command_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_flotilla_module_v1_command_proto_rawDesc), len(file_flotilla_module_v1_command_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

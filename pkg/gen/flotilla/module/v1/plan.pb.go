@@ -87,7 +87,10 @@ type Object struct {
 	Source string `protobuf:"bytes,3,opt,name=source,proto3" json:"source,omitempty"`
 	// JSON, with the namespace filled in and stringData folded into data. An
 	// object of the manifest also has Helm's ownership label and annotations.
-	Content       *Content `protobuf:"bytes,4,opt,name=content,proto3" json:"content,omitempty"`
+	Content *Content `protobuf:"bytes,4,opt,name=content,proto3" json:"content,omitempty"`
+	// The object as the chart last had it, if Helm 2 wrote it. Its fields are the
+	// release's to remove, whichever manager Kubernetes gives them to.
+	Former        *Content `protobuf:"bytes,5,opt,name=former,proto3" json:"former,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -146,6 +149,13 @@ func (x *Object) GetSource() string {
 func (x *Object) GetContent() *Content {
 	if x != nil {
 		return x.Content
+	}
+	return nil
+}
+
+func (x *Object) GetFormer() *Content {
+	if x != nil {
+		return x.Former
 	}
 	return nil
 }
@@ -1026,12 +1036,13 @@ const file_flotilla_module_v1_plan_proto_rawDesc = "" +
 	"\x1dflotilla/module/v1/plan.proto\x12\x12flotilla.module.v1\x1a\x18flotilla/v1/object.proto\x1a\x19flotilla/v1/options.proto\"5\n" +
 	"\aContent\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\"\x9b\x01\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\xd0\x01\n" +
 	"\x06Object\x12(\n" +
 	"\x03ref\x18\x01 \x01(\v2\x16.flotilla.v1.ObjectRefR\x03ref\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x16\n" +
 	"\x06source\x18\x03 \x01(\tR\x06source\x125\n" +
-	"\acontent\x18\x04 \x01(\v2\x1b.flotilla.module.v1.ContentR\acontent\";\n" +
+	"\acontent\x18\x04 \x01(\v2\x1b.flotilla.module.v1.ContentR\acontent\x123\n" +
+	"\x06former\x18\x05 \x01(\v2\x1b.flotilla.module.v1.ContentR\x06former\";\n" +
 	"\tInventory\x12.\n" +
 	"\x05items\x18\x01 \x03(\v2\x18.flotilla.module.v1.ItemR\x05items\"\x9c\x01\n" +
 	"\x04Item\x12(\n" +
@@ -1118,30 +1129,31 @@ var file_flotilla_module_v1_plan_proto_goTypes = []any{
 var file_flotilla_module_v1_plan_proto_depIdxs = []int32{
 	15, // 0: flotilla.module.v1.Object.ref:type_name -> flotilla.v1.ObjectRef
 	0,  // 1: flotilla.module.v1.Object.content:type_name -> flotilla.module.v1.Content
-	3,  // 2: flotilla.module.v1.Inventory.items:type_name -> flotilla.module.v1.Item
-	15, // 3: flotilla.module.v1.Item.ref:type_name -> flotilla.v1.ObjectRef
-	5,  // 4: flotilla.module.v1.Plan.steps:type_name -> flotilla.module.v1.Step
-	6,  // 5: flotilla.module.v1.Step.check:type_name -> flotilla.module.v1.Check
-	7,  // 6: flotilla.module.v1.Step.create_namespace:type_name -> flotilla.module.v1.CreateNamespace
-	8,  // 7: flotilla.module.v1.Step.crds:type_name -> flotilla.module.v1.InstallCrds
-	9,  // 8: flotilla.module.v1.Step.hooks:type_name -> flotilla.module.v1.RunHooks
-	11, // 9: flotilla.module.v1.Step.apply:type_name -> flotilla.module.v1.Apply
-	12, // 10: flotilla.module.v1.Step.restart:type_name -> flotilla.module.v1.Restart
-	13, // 11: flotilla.module.v1.Step.prune:type_name -> flotilla.module.v1.Prune
-	14, // 12: flotilla.module.v1.Step.wait:type_name -> flotilla.module.v1.Wait
-	1,  // 13: flotilla.module.v1.InstallCrds.create:type_name -> flotilla.module.v1.Object
-	1,  // 14: flotilla.module.v1.InstallCrds.compare:type_name -> flotilla.module.v1.Object
-	10, // 15: flotilla.module.v1.RunHooks.hooks:type_name -> flotilla.module.v1.Hook
-	1,  // 16: flotilla.module.v1.Hook.objects:type_name -> flotilla.module.v1.Object
-	1,  // 17: flotilla.module.v1.Apply.objects:type_name -> flotilla.module.v1.Object
-	15, // 18: flotilla.module.v1.Restart.workloads:type_name -> flotilla.v1.ObjectRef
-	2,  // 19: flotilla.module.v1.Prune.tiers:type_name -> flotilla.module.v1.Inventory
-	16, // 20: flotilla.module.v1.Prune.cascade:type_name -> flotilla.v1.Cascade
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	0,  // 2: flotilla.module.v1.Object.former:type_name -> flotilla.module.v1.Content
+	3,  // 3: flotilla.module.v1.Inventory.items:type_name -> flotilla.module.v1.Item
+	15, // 4: flotilla.module.v1.Item.ref:type_name -> flotilla.v1.ObjectRef
+	5,  // 5: flotilla.module.v1.Plan.steps:type_name -> flotilla.module.v1.Step
+	6,  // 6: flotilla.module.v1.Step.check:type_name -> flotilla.module.v1.Check
+	7,  // 7: flotilla.module.v1.Step.create_namespace:type_name -> flotilla.module.v1.CreateNamespace
+	8,  // 8: flotilla.module.v1.Step.crds:type_name -> flotilla.module.v1.InstallCrds
+	9,  // 9: flotilla.module.v1.Step.hooks:type_name -> flotilla.module.v1.RunHooks
+	11, // 10: flotilla.module.v1.Step.apply:type_name -> flotilla.module.v1.Apply
+	12, // 11: flotilla.module.v1.Step.restart:type_name -> flotilla.module.v1.Restart
+	13, // 12: flotilla.module.v1.Step.prune:type_name -> flotilla.module.v1.Prune
+	14, // 13: flotilla.module.v1.Step.wait:type_name -> flotilla.module.v1.Wait
+	1,  // 14: flotilla.module.v1.InstallCrds.create:type_name -> flotilla.module.v1.Object
+	1,  // 15: flotilla.module.v1.InstallCrds.compare:type_name -> flotilla.module.v1.Object
+	10, // 16: flotilla.module.v1.RunHooks.hooks:type_name -> flotilla.module.v1.Hook
+	1,  // 17: flotilla.module.v1.Hook.objects:type_name -> flotilla.module.v1.Object
+	1,  // 18: flotilla.module.v1.Apply.objects:type_name -> flotilla.module.v1.Object
+	15, // 19: flotilla.module.v1.Restart.workloads:type_name -> flotilla.v1.ObjectRef
+	2,  // 20: flotilla.module.v1.Prune.tiers:type_name -> flotilla.module.v1.Inventory
+	16, // 21: flotilla.module.v1.Prune.cascade:type_name -> flotilla.v1.Cascade
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_module_v1_plan_proto_init() }

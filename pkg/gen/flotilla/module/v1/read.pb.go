@@ -555,7 +555,10 @@ type LookupRequest struct {
 	Name   string  `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
 	Caller *Caller `protobuf:"bytes,6,opt,name=caller,proto3" json:"caller,omitempty"`
 	// The object is read for a flotilla.v1.ValuesReference, not by a template.
-	ForValues     bool `protobuf:"varint,7,opt,name=for_values,json=forValues,proto3" json:"for_values,omitempty"`
+	ForValues bool `protobuf:"varint,7,opt,name=for_values,json=forValues,proto3" json:"for_values,omitempty"`
+	// These make a list smaller. An older module ignores them.
+	LabelSelector string `protobuf:"bytes,8,opt,name=label_selector,json=labelSelector,proto3" json:"label_selector,omitempty"`
+	MetadataOnly  bool   `protobuf:"varint,9,opt,name=metadata_only,json=metadataOnly,proto3" json:"metadata_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -635,6 +638,20 @@ func (x *LookupRequest) GetCaller() *Caller {
 func (x *LookupRequest) GetForValues() bool {
 	if x != nil {
 		return x.ForValues
+	}
+	return false
+}
+
+func (x *LookupRequest) GetLabelSelector() string {
+	if x != nil {
+		return x.LabelSelector
+	}
+	return ""
+}
+
+func (x *LookupRequest) GetMetadataOnly() bool {
+	if x != nil {
+		return x.MetadataOnly
 	}
 	return false
 }
@@ -1046,7 +1063,7 @@ const file_flotilla_module_v1_read_proto_rawDesc = "" +
 	"\x06labels\x18\x03 \x03(\v20.flotilla.module.v1.StoredHelmRecord.LabelsEntryR\x06labels\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfc\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc8\x02\n" +
 	"\rLookupRequest\x121\n" +
 	"\arelease\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\arelease\x12\x1f\n" +
 	"\vapi_version\x18\x02 \x01(\tR\n" +
@@ -1056,7 +1073,9 @@ const file_flotilla_module_v1_read_proto_rawDesc = "" +
 	"\x04name\x18\x05 \x01(\tR\x04name\x122\n" +
 	"\x06caller\x18\x06 \x01(\v2\x1a.flotilla.module.v1.CallerR\x06caller\x12\x1d\n" +
 	"\n" +
-	"for_values\x18\a \x01(\bR\tforValues\"\"\n" +
+	"for_values\x18\a \x01(\bR\tforValues\x12%\n" +
+	"\x0elabel_selector\x18\b \x01(\tR\rlabelSelector\x12#\n" +
+	"\rmetadata_only\x18\t \x01(\bR\fmetadataOnly\"\"\n" +
 	"\fLookupResult\x12\x12\n" +
 	"\x04json\x18\x01 \x01(\fR\x04json\"\xd2\x01\n" +
 	"\rStatusRequest\x121\n" +

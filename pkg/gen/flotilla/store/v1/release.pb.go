@@ -390,7 +390,9 @@ type Revision struct {
 	// namespace may have made, and nobody has adopted it since.
 	Unvouched bool `protobuf:"varint,7,opt,name=unvouched,proto3" json:"unvouched,omitempty"`
 	// The part of the summary's reach that its values were read from.
-	ValuesReach   []string `protobuf:"bytes,8,rep,name=values_reach,json=valuesReach,proto3" json:"values_reach,omitempty"`
+	ValuesReach []string `protobuf:"bytes,8,rep,name=values_reach,json=valuesReach,proto3" json:"values_reach,omitempty"`
+	// Helm 2 made it.
+	FromTiller    bool `protobuf:"varint,9,opt,name=from_tiller,json=fromTiller,proto3" json:"from_tiller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -479,6 +481,13 @@ func (x *Revision) GetValuesReach() []string {
 		return x.ValuesReach
 	}
 	return nil
+}
+
+func (x *Revision) GetFromTiller() bool {
+	if x != nil {
+		return x.FromTiller
+	}
+	return false
 }
 
 // Lease says which server works on a release, and until when.
@@ -1168,7 +1177,7 @@ const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\trevisions\x18\x01 \x03(\v2\x1b.flotilla.store.v1.RevisionR\trevisions\x12\x1c\n" +
 	"\tinventory\x18\x02 \x01(\tR\tinventory\x12\x16\n" +
 	"\x06purged\x18\x03 \x01(\bR\x06purged\x12\x18\n" +
-	"\anotices\x18\x04 \x03(\tR\anotices\"\xad\x02\n" +
+	"\anotices\x18\x04 \x03(\tR\anotices\"\xce\x02\n" +
 	"\bRevision\x12/\n" +
 	"\asummary\x18\x01 \x01(\v2\x15.flotilla.v1.RevisionR\asummary\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\tR\acontent\x12\x1f\n" +
@@ -1178,7 +1187,9 @@ const file_flotilla_store_v1_release_proto_rawDesc = "" +
 	"\aarchive\x18\x05 \x01(\tR\aarchive\x122\n" +
 	"\x06author\x18\x06 \x01(\v2\x1a.flotilla.store.v1.MandateR\x06author\x12\x1c\n" +
 	"\tunvouched\x18\a \x01(\bR\tunvouched\x12!\n" +
-	"\fvalues_reach\x18\b \x03(\tR\vvaluesReach\"U\n" +
+	"\fvalues_reach\x18\b \x03(\tR\vvaluesReach\x12\x1f\n" +
+	"\vfrom_tiller\x18\t \x01(\bR\n" +
+	"fromTiller\"U\n" +
 	"\x05Lease\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x124\n" +
 	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\xee\x03\n" +

@@ -38,7 +38,12 @@ type StoreHeader struct {
 	// verified. No server starts on it.
 	Incomplete bool `protobuf:"varint,6,opt,name=incomplete,proto3" json:"incomplete,omitempty"`
 	// Where a migration took the store. No server starts on what it left behind.
-	MovedTo       string `protobuf:"bytes,7,opt,name=moved_to,json=movedTo,proto3" json:"moved_to,omitempty"`
+	MovedTo string `protobuf:"bytes,7,opt,name=moved_to,json=movedTo,proto3" json:"moved_to,omitempty"`
+	// Where the blobs were first kept: "inline", or such as "s3://bucket/prefix".
+	// A store from before there was a choice has none, and keeps them inline.
+	BlobStore string `protobuf:"bytes,8,opt,name=blob_store,json=blobStore,proto3" json:"blob_store,omitempty"`
+	// Set if they are in an object store, whose prefix holds this and the store's ID.
+	BlobClaim     string `protobuf:"bytes,9,opt,name=blob_claim,json=blobClaim,proto3" json:"blob_claim,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -122,6 +127,20 @@ func (x *StoreHeader) GetMovedTo() string {
 	return ""
 }
 
+func (x *StoreHeader) GetBlobStore() string {
+	if x != nil {
+		return x.BlobStore
+	}
+	return ""
+}
+
+func (x *StoreHeader) GetBlobClaim() string {
+	if x != nil {
+		return x.BlobClaim
+	}
+	return ""
+}
+
 // BlobRecord says where a blob is and when it was last wanted.
 type BlobRecord struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -134,7 +153,9 @@ type BlobRecord struct {
 	//
 	//	*BlobRecord_Key
 	//	*BlobRecord_Inline
-	Content       isBlobRecord_Content `protobuf_oneof:"content"`
+	Content isBlobRecord_Content `protobuf_oneof:"content"`
+	// A second digest, such as "sha512:HEX", that every read verifies too.
+	Checksum      string `protobuf:"bytes,6,opt,name=checksum,proto3" json:"checksum,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -215,6 +236,13 @@ func (x *BlobRecord) GetInline() []byte {
 	return nil
 }
 
+func (x *BlobRecord) GetChecksum() string {
+	if x != nil {
+		return x.Checksum
+	}
+	return ""
+}
+
 type isBlobRecord_Content interface {
 	isBlobRecord_Content()
 }
@@ -237,7 +265,7 @@ var File_flotilla_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_flotilla_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1dflotilla/store/v1/store.proto\x12\x11flotilla.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc6\x01\n" +
+	"\x1dflotilla/store/v1/store.proto\x12\x11flotilla.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x84\x02\n" +
 	"\vStoreHeader\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x14\n" +
@@ -249,14 +277,19 @@ const file_flotilla_store_v1_store_proto_rawDesc = "" +
 	"\n" +
 	"incomplete\x18\x06 \x01(\bR\n" +
 	"incomplete\x12\x19\n" +
-	"\bmoved_to\x18\a \x01(\tR\amovedTo\"\xaf\x01\n" +
+	"\bmoved_to\x18\a \x01(\tR\amovedTo\x12\x1d\n" +
+	"\n" +
+	"blob_store\x18\b \x01(\tR\tblobStore\x12\x1d\n" +
+	"\n" +
+	"blob_claim\x18\t \x01(\tR\tblobClaim\"\xcb\x01\n" +
 	"\n" +
 	"BlobRecord\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x124\n" +
 	"\arenewed\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\arenewed\x12\x1a\n" +
 	"\bdeleting\x18\x03 \x01(\bR\bdeleting\x12\x12\n" +
 	"\x03key\x18\x04 \x01(\tH\x00R\x03key\x12\x18\n" +
-	"\x06inline\x18\x05 \x01(\fH\x00R\x06inlineB\t\n" +
+	"\x06inline\x18\x05 \x01(\fH\x00R\x06inline\x12\x1a\n" +
+	"\bchecksum\x18\x06 \x01(\tR\bchecksumB\t\n" +
 	"\acontentBCZAgithub.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1;storev1b\x06proto3"
 
 var (
