@@ -30,8 +30,11 @@ type JoinToken struct {
 	GrpcAddress string `protobuf:"bytes,2,opt,name=grpc_address,json=grpcAddress,proto3" json:"grpc_address,omitempty"`
 	NatsAddress string `protobuf:"bytes,3,opt,name=nats_address,json=natsAddress,proto3" json:"nats_address,omitempty"`
 	// The SHA-256 of the CA's public key, in PKIX form.
-	Authority     []byte `protobuf:"bytes,4,opt,name=authority,proto3" json:"authority,omitempty"`
-	Secret        []byte `protobuf:"bytes,5,opt,name=secret,proto3" json:"secret,omitempty"`
+	Authority []byte `protobuf:"bytes,4,opt,name=authority,proto3" json:"authority,omitempty"`
+	Secret    []byte `protobuf:"bytes,5,opt,name=secret,proto3" json:"secret,omitempty"`
+	// The servers of an external NATS cluster, without credentials. Through these,
+	// AgentService is reached as at grpc_address, with its TLS, inside a tunnel.
+	NatsUrls      []string `protobuf:"bytes,6,rep,name=nats_urls,json=natsUrls,proto3" json:"nats_urls,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -97,6 +100,13 @@ func (x *JoinToken) GetAuthority() []byte {
 func (x *JoinToken) GetSecret() []byte {
 	if x != nil {
 		return x.Secret
+	}
+	return nil
+}
+
+func (x *JoinToken) GetNatsUrls() []string {
+	if x != nil {
+		return x.NatsUrls
 	}
 	return nil
 }
@@ -310,13 +320,14 @@ var File_flotilla_agent_v1_agent_proto protoreflect.FileDescriptor
 
 const file_flotilla_agent_v1_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x1dflotilla/agent/v1/agent.proto\x12\x11flotilla.agent.v1\x1a\x1dflotilla/agent/v1/frame.proto\x1a\x19flotilla/v1/problem.proto\"\xa1\x01\n" +
+	"\x1dflotilla/agent/v1/agent.proto\x12\x11flotilla.agent.v1\x1a\x1dflotilla/agent/v1/frame.proto\x1a\x19flotilla/v1/problem.proto\"\xbe\x01\n" +
 	"\tJoinToken\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12!\n" +
 	"\fgrpc_address\x18\x02 \x01(\tR\vgrpcAddress\x12!\n" +
 	"\fnats_address\x18\x03 \x01(\tR\vnatsAddress\x12\x1c\n" +
 	"\tauthority\x18\x04 \x01(\fR\tauthority\x12\x16\n" +
-	"\x06secret\x18\x05 \x01(\fR\x06secret\"q\n" +
+	"\x06secret\x18\x05 \x01(\fR\x06secret\x12\x1b\n" +
+	"\tnats_urls\x18\x06 \x03(\tR\bnatsUrls\"q\n" +
 	"\fEnrolRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x16\n" +
 	"\x06secret\x18\x02 \x01(\fR\x06secret\x12/\n" +

@@ -35,10 +35,18 @@ type Cluster struct {
 	// Served by the server's own module, not by an agent.
 	Local bool `protobuf:"varint,4,opt,name=local,proto3" json:"local,omitempty"`
 	// A session began and its end is not recorded. If that session is gone, the
-	// cluster was last seen when the server was: see Presence.
-	Connected     bool `protobuf:"varint,5,opt,name=connected,proto3" json:"connected,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// cluster was last seen when its holder was: see Presence.
+	Connected bool `protobuf:"varint,5,opt,name=connected,proto3" json:"connected,omitempty"`
+	// The key of the Presence of the server that began the newest session; empty
+	// for "server". session tells that server's sessions apart.
+	Holder  string `protobuf:"bytes,6,opt,name=holder,proto3" json:"holder,omitempty"`
+	Session string `protobuf:"bytes,7,opt,name=session,proto3" json:"session,omitempty"`
+	// The session has ended, and calls wait a little for the agent's next one.
+	Returning bool `protobuf:"varint,8,opt,name=returning,proto3" json:"returning,omitempty"`
+	// When the agent's newest certificate ends, if replicas need to know.
+	CertifiedUntil *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=certified_until,json=certifiedUntil,proto3" json:"certified_until,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Cluster) Reset() {
@@ -106,6 +114,34 @@ func (x *Cluster) GetConnected() bool {
 	return false
 }
 
+func (x *Cluster) GetHolder() string {
+	if x != nil {
+		return x.Holder
+	}
+	return ""
+}
+
+func (x *Cluster) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *Cluster) GetReturning() bool {
+	if x != nil {
+		return x.Returning
+	}
+	return false
+}
+
+func (x *Cluster) GetCertifiedUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CertifiedUntil
+	}
+	return nil
+}
+
 // JoinGrant is what the server keeps of a join token.
 type JoinGrant struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -168,11 +204,20 @@ func (x *JoinGrant) GetRedeemed() bool {
 	return false
 }
 
-// Presence is renewed while the server runs. It stands for the heartbeats of
-// all connected clusters, which are not stored.
+// Presence is renewed during one run of one server. It stands for the heartbeats
+// of that server's clusters, which are not stored.
 type Presence struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Alive         *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=alive,proto3" json:"alive,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By the server's own clock. Others judge it only by whether it changes.
+	Alive *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=alive,proto3" json:"alive,omitempty"`
+	// The server has shut down.
+	Left bool `protobuf:"varint,2,opt,name=left,proto3" json:"left,omitempty"`
+	// Above that of every server that was present when this one came.
+	Rank uint64 `protobuf:"varint,3,opt,name=rank,proto3" json:"rank,omitempty"`
+	// It has joined an external NATS cluster, and so can work beside others.
+	Linked bool `protobuf:"varint,4,opt,name=linked,proto3" json:"linked,omitempty"`
+	// Its host name and listening address.
+	Place         string `protobuf:"bytes,5,opt,name=place,proto3" json:"place,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -214,24 +259,60 @@ func (x *Presence) GetAlive() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Presence) GetLeft() bool {
+	if x != nil {
+		return x.Left
+	}
+	return false
+}
+
+func (x *Presence) GetRank() uint64 {
+	if x != nil {
+		return x.Rank
+	}
+	return 0
+}
+
+func (x *Presence) GetLinked() bool {
+	if x != nil {
+		return x.Linked
+	}
+	return false
+}
+
+func (x *Presence) GetPlace() string {
+	if x != nil {
+		return x.Place
+	}
+	return ""
+}
+
 var File_flotilla_store_v1_cluster_proto protoreflect.FileDescriptor
 
 const file_flotilla_store_v1_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x1fflotilla/store/v1/cluster.proto\x12\x11flotilla.store.v1\x1a\x19flotilla/v1/cluster.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbe\x01\n" +
+	"\x1fflotilla/store/v1/cluster.proto\x12\x11flotilla.store.v1\x1a\x19flotilla/v1/cluster.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd3\x02\n" +
 	"\aCluster\x12.\n" +
 	"\asummary\x18\x01 \x01(\v2\x14.flotilla.v1.ClusterR\asummary\x122\n" +
 	"\x05grant\x18\x02 \x01(\v2\x1c.flotilla.store.v1.JoinGrantR\x05grant\x12\x1b\n" +
 	"\tagent_key\x18\x03 \x01(\fR\bagentKey\x12\x14\n" +
 	"\x05local\x18\x04 \x01(\bR\x05local\x12\x1c\n" +
-	"\tconnected\x18\x05 \x01(\bR\tconnected\"~\n" +
+	"\tconnected\x18\x05 \x01(\bR\tconnected\x12\x16\n" +
+	"\x06holder\x18\x06 \x01(\tR\x06holder\x12\x18\n" +
+	"\asession\x18\a \x01(\tR\asession\x12\x1c\n" +
+	"\treturning\x18\b \x01(\bR\treturning\x12C\n" +
+	"\x0fcertified_until\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\x0ecertifiedUntil\"~\n" +
 	"\tJoinGrant\x12\x1f\n" +
 	"\vsecret_hash\x18\x01 \x01(\fR\n" +
 	"secretHash\x124\n" +
 	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\x12\x1a\n" +
-	"\bredeemed\x18\x03 \x01(\bR\bredeemed\"<\n" +
+	"\bredeemed\x18\x03 \x01(\bR\bredeemed\"\x92\x01\n" +
 	"\bPresence\x120\n" +
-	"\x05alive\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05aliveBCZAgithub.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1;storev1b\x06proto3"
+	"\x05alive\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05alive\x12\x12\n" +
+	"\x04left\x18\x02 \x01(\bR\x04left\x12\x12\n" +
+	"\x04rank\x18\x03 \x01(\x04R\x04rank\x12\x16\n" +
+	"\x06linked\x18\x04 \x01(\bR\x06linked\x12\x14\n" +
+	"\x05place\x18\x05 \x01(\tR\x05placeBCZAgithub.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1;storev1b\x06proto3"
 
 var (
 	file_flotilla_store_v1_cluster_proto_rawDescOnce sync.Once
@@ -256,13 +337,14 @@ var file_flotilla_store_v1_cluster_proto_goTypes = []any{
 var file_flotilla_store_v1_cluster_proto_depIdxs = []int32{
 	3, // 0: flotilla.store.v1.Cluster.summary:type_name -> flotilla.v1.Cluster
 	1, // 1: flotilla.store.v1.Cluster.grant:type_name -> flotilla.store.v1.JoinGrant
-	4, // 2: flotilla.store.v1.JoinGrant.expires:type_name -> google.protobuf.Timestamp
-	4, // 3: flotilla.store.v1.Presence.alive:type_name -> google.protobuf.Timestamp
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	4, // 2: flotilla.store.v1.Cluster.certified_until:type_name -> google.protobuf.Timestamp
+	4, // 3: flotilla.store.v1.JoinGrant.expires:type_name -> google.protobuf.Timestamp
+	4, // 4: flotilla.store.v1.Presence.alive:type_name -> google.protobuf.Timestamp
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_store_v1_cluster_proto_init() }
