@@ -24,6 +24,9 @@ func (m *Module) Inspect(ctx context.Context, req *modulev1.InspectRequest) (*mo
 		if err := checkNamed(release); err != nil {
 			return nil, err
 		}
+		if err := m.scope.Release(ctx, release); err != nil {
+			return nil, err
+		}
 	}
 	reads, ctx := errgroup.WithContext(ctx)
 	start := func(read func() error) { reads.Go(func() error { return parallel.Safely(read) }) }
@@ -58,6 +61,13 @@ func (m *Module) Inspect(ctx context.Context, req *modulev1.InspectRequest) (*mo
 // ReadHelmRecord returns one of Helm's records, or problem.NotFound.
 func (m *Module) ReadHelmRecord(ctx context.Context, req *modulev1.ReadHelmRecordRequest) (*modulev1.StoredHelmRecord, error) {
 	if err := checkNamed(req.GetRelease()); err != nil {
+		return nil, err
+	}
+	if err := m.scope.Release(ctx, req.GetRelease()); err != nil {
+		return nil, err
+	}
+	ctx, err := m.scope.Act(ctx, req.GetRelease(), req.GetCaller())
+	if err != nil {
 		return nil, err
 	}
 	return records.Store{Kube: m.kube}.Read(ctx, req.GetRelease(), req.GetRevision())

@@ -36,6 +36,10 @@ func (m *Module) Lookup(ctx context.Context, req *modulev1.LookupRequest) (*modu
 }
 
 func (m *Module) lookup(ctx context.Context, req *modulev1.LookupRequest) ([]byte, error) {
+	ctx, err := m.scope.Act(ctx, req.GetRelease(), req.GetCaller())
+	if err != nil {
+		return nil, err
+	}
 	gv, err := schema.ParseGroupVersion(req.GetApiVersion())
 	if err != nil || gv.Version == "" {
 		return nil, problem.New(problem.Invalid, "the API version must be like v1 or apps/v1")
@@ -56,6 +60,9 @@ func (m *Module) lookup(ctx context.Context, req *modulev1.LookupRequest) ([]byt
 			return nil, problem.New(problem.Invalid, "%q %s", segment, strings.Join(faults, " and "))
 		}
 	}
+	if err := m.scope.Lookup(req, resource); err != nil {
+		return nil, err
+	}
 
 	data, err := kube.Fetch(ctx, m.kube, func(ctx context.Context) ([]byte, error) {
 		body, err := m.kube.Request(http.MethodGet, resource, req.GetNamespace(), req.GetName()).Stream(ctx)
@@ -70,13 +77,18 @@ func (m *Module) lookup(ctx context.Context, req *modulev1.LookupRequest) ([]byt
 		return nil, nil
 	case len(data) > lookupLimit:
 		return nil, problem.New(problem.Limit, "the answer is over the limit of %d MiB: name a namespace or an object", lookupLimit>>20)
-	case err != nil || req.GetName() != "":
-		return data, err
+	case err != nil:
+		return nil, err
+	case req.GetName() != "":
+		return data, m.scope.Found(ctx, req, resource, data)
 	}
 	// This gives each item its kind and API version, which templates see in Helm.
 	var list unstructured.UnstructuredList
 	if list.UnmarshalJSON(data) != nil {
 		return nil, problem.New(problem.Rejected, "the cluster's answer is not a list")
+	}
+	if err := m.scope.Sift(ctx, req, resource, &list); err != nil {
+		return nil, err
 	}
 	return list.MarshalJSON()
 }

@@ -18,10 +18,13 @@ import (
 	"k8s.io/client-go/rest"
 
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/execute"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/journal"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/parallel"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/scope"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/sweep"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
@@ -34,7 +37,7 @@ const (
 // Options configure a Module. The zero value is usable.
 type Options struct {
 	// Namespace holds the journals, and is created if it is missing. The default
-	// is flotilla-system. All modules that serve a cluster must have the same one.
+	// is flotilla-system. All modules that may serve a release must have the same one.
 	Namespace string
 	// Logger may be nil.
 	Logger hclog.Logger
@@ -43,6 +46,9 @@ type Options struct {
 	// DriftInterval is the least time between two looks for drift, while
 	// WatchMarks is asked for it. The default is not to look.
 	DriftInterval time.Duration
+	// Scope limits what any call can do, and says who calls are made as. With
+	// none, a call is made as its caller's service account if it names one.
+	Scope *flotillav1.AgentScope
 }
 
 // Module carries out commands in one cluster. It is safe for concurrent use, and
@@ -51,6 +57,7 @@ type Module struct {
 	kube     *kube.Client
 	log      hclog.Logger
 	journals journal.Store
+	scope    *scope.Scope
 	executor *execute.Executor
 	sweeper  *sweep.Sweeper
 	flights  flights
@@ -77,12 +84,17 @@ func New(config *rest.Config, opts Options) (*Module, error) {
 		return nil, err
 	}
 	journals := journal.Store{Kube: client, Namespace: namespace}
+	limits, err := scope.New(opts.Scope, journals)
+	if err != nil {
+		return nil, err
+	}
 	return &Module{
+		scope:    limits,
 		kube:     client,
 		log:      log,
 		journals: journals,
-		sweeper:  &sweep.Sweeper{Journals: journals, Log: log, Interval: opts.DriftInterval},
-		executor: &execute.Executor{Kube: client, Journals: journals, Log: log, Concurrency: cmp.Or(opts.Concurrency, defaultConcurrency)},
+		sweeper:  &sweep.Sweeper{Journals: journals, Scope: limits, Log: log, Interval: opts.DriftInterval},
+		executor: &execute.Executor{Kube: client, Journals: journals, Scope: limits, Log: log, Concurrency: cmp.Or(opts.Concurrency, defaultConcurrency)},
 	}, nil
 }
 
@@ -113,6 +125,13 @@ func (m *Module) Test(ctx context.Context, cmd *modulev1.Command, events module.
 
 // DryRun makes a command's checks and says what it would do to each object.
 func (m *Module) DryRun(ctx context.Context, cmd *modulev1.Command) (*modulev1.Result, error) {
+	ctx, err := m.scope.Command(ctx, cmd)
+	if parallel.Interrupted(err) {
+		return nil, err
+	}
+	if err != nil {
+		return refused(cmd, err), nil
+	}
 	m.sweeper.Learn(cmd)
 	return m.executor.DryRun(ctx, cmd)
 }
@@ -121,7 +140,7 @@ func (m *Module) carryOut(ctx context.Context, cmd *modulev1.Command, events mod
 	if cmd.GetId() == "" || cmd.GetRelease().GetNamespace() == "" || cmd.GetRelease().GetName() == "" || module.CompareFences(cmd.GetFence(), nil) == 0 {
 		return nil, problem.New(problem.Invalid, "a command needs an ID, a release and a fence")
 	}
-	result, err := m.flights.fly(ctx, cmd, events, run)
+	result, err := m.flights.fly(ctx, cmd, events, m.admitted(run))
 	if result.GetWrote() {
 		m.sweeper.Forget(cmd.GetRelease())
 	}

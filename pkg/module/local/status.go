@@ -12,5 +12,9 @@ import (
 // Status reads the live state of objects, and of the Pods that the workloads
 // among them select. An object that can't be read has an unknown health.
 func (m *Module) Status(ctx context.Context, req *modulev1.StatusRequest, events module.Events) (*modulev1.StatusResult, error) {
-	return survey.Take(kube.WithPatience(ctx, readPatience), m.kube, req, events)
+	ctx, err := m.scope.Status(kube.WithPatience(ctx, readPatience), req)
+	if err != nil {
+		return nil, err
+	}
+	return survey.Take(ctx, m.kube, req, events)
 }

@@ -11,6 +11,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
@@ -102,6 +103,9 @@ func (r *run) compare(ctx context.Context, d *definition) (differs bool, err err
 	if apierrors.IsNotFound(err) {
 		return true, nil
 	}
+	if apierrors.IsForbidden(err) && !d.upgrade {
+		return r.compareUnread(ctx, d, err)
+	}
 	var current, wanted apiextensionsv1.CustomResourceDefinition
 	if err == nil {
 		err = json.Unmarshal(body, &current)
@@ -116,6 +120,20 @@ func (r *run) compare(ctx context.Context, d *definition) (differs bool, err err
 	same := json.Unmarshal(d.object.GetContent().GetData(), &wanted) == nil && sameSpec(&current, &wanted) &&
 		(!d.upgrade || includes(current.Labels, wanted.Labels) && includes(current.Annotations, wanted.Annotations))
 	return !same, nil
+}
+
+// compareUnread is for a CRD that may not be read. One whose kind is served was
+// installed by somebody who may, and is taken to be right.
+func (r *run) compareUnread(ctx context.Context, d *definition, refusal error) (differs bool, err error) {
+	discovery, err := r.Kube.Discover(ctx)
+	if err != nil {
+		return true, err
+	}
+	if !discovery.Has(schema.ParseGroupResource(d.id.Name)) {
+		return true, fmt.Errorf("%w; have the cluster's administrator install it, or pass --skip-crds", kube.Problem(refusal, "installing %s", d.id))
+	}
+	d.meta, d.established = &live.Meta{}, true
+	return false, nil
 }
 
 func sameSpec(current, wanted *apiextensionsv1.CustomResourceDefinition) bool {

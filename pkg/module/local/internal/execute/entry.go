@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/flotilla-sh/flotilla/internal/objectdiff"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	"github.com/flotilla-sh/flotilla/pkg/manifest"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/apply"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/fields"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/hooks"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/journal"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/live"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/parallel"
@@ -122,7 +125,13 @@ func (r *run) admitAll(entries []*entry) error {
 // admit refuses a live object that is not the release's. One without Helm's
 // annotations is, if the inventory has it: Helm did not always add them.
 func (r *run) admit(e *entry, meta *live.Meta) error {
-	if meta == nil || manifest.OwnedBy(meta, r.cmd.GetRelease()) || r.cmd.GetOptions().GetTakeOwnership() {
+	if meta == nil {
+		return nil
+	}
+	if err := r.Scope.Stamped(e.id, meta.Annotations); err != nil {
+		return err
+	}
+	if manifest.OwnedBy(meta, r.cmd.GetRelease()) || r.cmd.GetOptions().GetTakeOwnership() {
 		return nil
 	}
 	if owner := manifest.Owner(meta); owner != nil {
@@ -148,11 +157,24 @@ func (r *run) request(ctx context.Context, e *entry) (apply.Request, error) {
 		Address: live.At(resource, e.id), Object: e.object, Live: e.Meta, Options: r.cmd.GetOptions(), Tracked: true,
 		Admit: func(meta *live.Meta) error { return r.admit(e, meta) },
 	}
+	request.Annotations = r.stamp(e.Meta)
 	request.Hold, _ = objectdiff.Ignored(r.cmd.GetHold(), e.object.GetRef())
 	if resource.Namespaced {
 		request.Autoscaled = func(ctx context.Context) (bool, error) { return r.autoscaled(ctx, e.id) }
 	}
 	return request, nil
+}
+
+// stamp returns the annotations that the scope adds to an object. A dry run leaves
+// them as they are, as they are no part of the chart and so of no diff.
+func (r *run) stamp(meta *live.Meta) map[string]string {
+	if r.claim != nil {
+		return r.Scope.Stamp(r.cmd)
+	}
+	if meta == nil || !metav1.HasAnnotation(meta.ObjectMeta, journal.LabelsAnnotation) {
+		return nil
+	}
+	return map[string]string{journal.LabelsAnnotation: meta.Annotations[journal.LabelsAnnotation]}
 }
 
 // unknown returns the entry's item for when it is not known what the object holds.

@@ -21,6 +21,7 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/parallel"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/records"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/scope"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -28,6 +29,7 @@ import (
 type Executor struct {
 	Kube        *kube.Client
 	Journals    journal.Store
+	Scope       *scope.Scope
 	Log         hclog.Logger
 	Concurrency int
 

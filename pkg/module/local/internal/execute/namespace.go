@@ -94,10 +94,13 @@ func (r *run) plannedNamespaces() map[string]bool {
 func (r *run) createNamespace(ctx context.Context) error {
 	at := namespaceAt(r.cmd.GetRelease().GetNamespace())
 	// Creating needs a permission that using does not, so look first.
+	var unreadable bool
 	if !r.missing[at.Name] {
-		if meta, err := live.Get(ctx, r.Kube, at); meta != nil || parallel.Interrupted(err) {
+		meta, err := live.Get(ctx, r.Kube, at)
+		if meta != nil || parallel.Interrupted(err) {
 			return err
 		}
+		unreadable = apierrors.IsForbidden(err)
 	}
 	// Helm gives it this label, and some charts' network policies select by it.
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: at.Name, Labels: map[string]string{"name": at.Name}}}
@@ -107,7 +110,9 @@ func (r *run) createNamespace(ctx context.Context) error {
 			return err
 		})
 	})
-	if apierrors.IsAlreadyExists(err) {
+	// Rights that come from a Role show that its namespace exists. If it doesn't,
+	// the first write says so.
+	if apierrors.IsAlreadyExists(err) || unreadable && apierrors.IsForbidden(err) {
 		return nil
 	}
 	if err == nil {

@@ -91,6 +91,8 @@ func (r *run) verdict(l *leftover) *flotillav1.ObjectResult {
 	switch owner := manifest.Owner(l.Meta); {
 	case owner != nil && !manifest.OwnedBy(l.Meta, r.cmd.GetRelease()):
 		return &flotillav1.ObjectResult{Action: kept, Detail: fmt.Sprintf("it now belongs to release %s in namespace %s", owner.GetName(), owner.GetNamespace())}
+	case r.Scope.Stamped(l.id, l.Meta.Annotations) != nil:
+		return &flotillav1.ObjectResult{Action: kept, Detail: "it belongs to a release outside the agent's --release-selector"}
 	case owner == nil && l.item.GetTentative():
 		return &flotillav1.ObjectResult{Action: kept, Detail: "it was never the release's"}
 	// Only an adopted object is the release's without the annotations that every apply sets.

@@ -66,7 +66,7 @@ func (x *Executor) newRun(cmd *modulev1.Command, claim *journal.Claim, progress 
 	proto.Merge(r.progress, progress)
 	r.waiter = ready.Waiter{Kube: x.Kube, Timeout: cmd.GetTimeout().AsDuration(), Events: r.report.send}
 	r.writer = &apply.Writer{Kube: x.Kube, Claim: claim, Waiter: r.waiter, Warn: r.report.warn}
-	r.hooks = &hooks.Runner{Writer: r.writer, Command: cmd, Progress: r.progress}
+	r.hooks = &hooks.Runner{Writer: r.writer, Scope: x.Scope, Command: cmd, Progress: r.progress}
 	r.enter()
 	return r
 }

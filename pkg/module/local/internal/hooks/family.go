@@ -36,7 +36,7 @@ func (h *hook) removeFamily(ctx context.Context, o *object) error {
 		return kube.Problem(err, "listing earlier runs of %s", o.ID())
 	}
 	for _, member := range family.Items {
-		if member.Annotations[operationAnnotation] == h.Command.GetOperationId() {
+		if member.Annotations[operationAnnotation] == h.Command.GetOperationId() || h.Scope.Stamped(o.ID(), member.Annotations) != nil {
 			continue
 		}
 		if err := h.Remove(ctx, live.Address{Resource: o.Resource, Namespace: o.Namespace, Name: member.Name}, member.UID, false); err != nil {

@@ -13,6 +13,7 @@ import (
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/apply"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/parallel"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/scope"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -33,6 +34,7 @@ const (
 // Runner runs hooks for one attempt at a command.
 type Runner struct {
 	*apply.Writer
+	Scope   *scope.Scope
 	Command *modulev1.Command
 	// Progress is the journal's, which the Runner changes and saves.
 	Progress *modulev1.Progress

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -114,15 +115,16 @@ func (h *hook) create(ctx context.Context, o *object) error {
 		if err := h.makeWay(ctx, o); err != nil {
 			return err
 		}
+		annotations := map[string]string{
+			operationAnnotation: h.Command.GetOperationId(), runAnnotation: h.runID(), releaseAnnotation: nameOf(h.Command.GetRelease()),
+		}
+		maps.Copy(annotations, h.Scope.Stamp(h.Command))
 		outcome, err := h.Apply(ctx, apply.Request{
 			Address: o.Address, Object: o.planned, Live: o.meta, Admit: func(now *live.Meta) error { return h.admit(o, now) },
 			Options: &flotillav1.ApplyOptions{
 				SkipValidation: h.Command.GetOptions().GetSkipValidation(), RefuseConflicts: h.Command.GetOptions().GetRefuseConflicts(),
 			},
-			Labels: h.familyOf(o),
-			Annotations: map[string]string{
-				operationAnnotation: h.Command.GetOperationId(), runAnnotation: h.runID(), releaseAnnotation: nameOf(h.Command.GetRelease()),
-			},
+			Labels: h.familyOf(o), Annotations: annotations,
 		})
 		if err != nil {
 			return err
@@ -141,6 +143,9 @@ func (h *hook) create(ctx context.Context, o *object) error {
 
 // admit refuses to write over another release's object.
 func (h *hook) admit(o *object, meta *live.Meta) error {
+	if err := h.Scope.Stamped(o.ID(), meta.Annotations); err != nil {
+		return err
+	}
 	owner := manifest.Owner(meta)
 	if owner == nil || manifest.OwnedBy(meta, h.Command.GetRelease()) || h.Command.GetOptions().GetTakeOwnership() {
 		return nil

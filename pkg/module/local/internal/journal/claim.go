@@ -78,6 +78,9 @@ func (c *Claim) take(old *modulev1.Journal) (*modulev1.Journal, error) {
 	}
 	next := proto.CloneOf(old)
 	next.Fence, next.CommandId, next.Holder = c.cmd.GetFence(), c.cmd.GetId(), c.holder
+	if revision := c.cmd.GetRevision(); revision != nil {
+		next.Labels = revision.GetLabels()
+	}
 	if !same {
 		next.Result, next.Progress = nil, &modulev1.Progress{Started: timestamppb.Now()}
 	}

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
@@ -31,7 +32,7 @@ var errTooLarge = errors.New("the result is too large for the journal")
 
 // secretName is unambiguous, as a namespace's name has no dot.
 func secretName(release *flotillav1.ReleaseRef) string {
-	return "flotilla.journal." + release.GetNamespace() + "." + release.GetName()
+	return Prefix + release.GetNamespace() + "." + release.GetName()
 }
 
 func encode(release *flotillav1.ReleaseRef, journal *modulev1.Journal) (*corev1.Secret, error) {
@@ -54,6 +55,9 @@ func encode(release *flotillav1.ReleaseRef, journal *modulev1.Journal) (*corev1.
 		},
 		Type: secretType,
 		Data: map[string][]byte{dataKey: packed.Bytes()},
+	}
+	if len(journal.GetLabels()) > 0 {
+		secret.Annotations[LabelsAnnotation] = labels.Set(journal.GetLabels()).String()
 	}
 	if len(journal.GetDisturbed().GetItems()) > 0 {
 		secret.Labels[DisturbedLabel] = "true"

@@ -24,7 +24,15 @@ const (
 	DisturbedLabel = "flotilla.sh/disturbed"
 )
 
-// Store holds the journals of one cluster. It retries by itself.
+// Prefix begins the name of a journal's Secret.
+const Prefix = "flotilla.journal."
+
+// LabelsAnnotation holds a release's labels, as "a=1,b=2": on its journal, and on
+// its objects if its agent has a selector.
+const LabelsAnnotation = "flotilla.sh/release-labels"
+
+// Store holds the journals of one cluster. It retries by itself, and uses the
+// module's own rights whoever a command acts as.
 type Store struct {
 	Kube *kube.Client
 	// Namespace is created with the first journal, if it is missing.
@@ -46,7 +54,7 @@ func (s Store) Read(ctx context.Context, release *flotillav1.ReleaseRef) (*modul
 
 func (s Store) read(ctx context.Context, release *flotillav1.ReleaseRef) (entry, error) {
 	name := secretName(release)
-	secret, err := kube.Fetch(ctx, s.Kube, func(ctx context.Context) (*corev1.Secret, error) {
+	secret, err := kube.Fetch(kube.AsItself(ctx), s.Kube, func(ctx context.Context) (*corev1.Secret, error) {
 		return s.Kube.Secrets(s.Namespace).Get(ctx, name, metav1.GetOptions{})
 	})
 	if apierrors.IsNotFound(err) {
@@ -93,7 +101,7 @@ func (s Store) update(ctx context.Context, release *flotillav1.ReleaseRef, curre
 
 func (s Store) write(ctx context.Context, secret *corev1.Secret) (*corev1.Secret, error) {
 	secrets := s.Kube.Secrets(s.Namespace)
-	return kube.Fetch(ctx, s.Kube, func(ctx context.Context) (*corev1.Secret, error) {
+	return kube.Fetch(kube.AsItself(ctx), s.Kube, func(ctx context.Context) (*corev1.Secret, error) {
 		if secret.ResourceVersion != "" {
 			return secrets.Update(ctx, secret, metav1.UpdateOptions{})
 		}

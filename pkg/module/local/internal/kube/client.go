@@ -48,6 +48,7 @@ type Client struct {
 	discovery  discoverer
 	// lastOutage is when the API server was last out of reach.
 	lastOutage atomic.Pointer[time.Time]
+	username   atomic.Pointer[string]
 }
 
 // New returns a Client, without making a request. Unless config sets a rate,
@@ -56,6 +57,7 @@ func New(config *rest.Config, log hclog.Logger) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.UserAgent = "flotilla/" + version.String()
 	config.WarningHandlerWithContext = warningHandler{log}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return acting{next} })
 	// It would cut watches and log streams short.
 	config.Timeout = 0
 	if config.RateLimiter == nil && config.QPS > 0 {

@@ -53,7 +53,8 @@ type document struct {
 func (c *Client) Discover(ctx context.Context) (*Discovery, error) {
 	state := &c.discovery
 	before := state.started.Load()
-	err := c.Retry(ctx, func(ctx context.Context) error {
+	// All actors share the result.
+	err := c.Retry(AsItself(ctx), func(ctx context.Context) error {
 		select {
 		case state.turn <- struct{}{}:
 			defer func() { <-state.turn }()

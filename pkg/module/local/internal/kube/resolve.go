@@ -124,6 +124,16 @@ func (d *Discovery) ResolveAny(kind schema.GroupKind, version string) (Resource,
 	return d.Resolve(kind, "")
 }
 
+// Has reports whether the cluster serves a resource, at any version.
+func (d *Discovery) Has(resource schema.GroupResource) bool {
+	for _, versions := range d.kinds {
+		if versions[0].GroupResource() == resource {
+			return true
+		}
+	}
+	return false
+}
+
 // Serves reports whether the cluster serves a group version.
 func (d *Discovery) Serves(gv schema.GroupVersion) bool {
 	_, found := slices.BinarySearch(d.apiVersions, gv.String())

@@ -154,7 +154,7 @@ func (c *Client) transient(ctx context.Context, r *retrier, err error) bool {
 
 // readiness returns the API server's own verdict on its health.
 func (c *Client) readiness(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	ctx, cancel := context.WithTimeout(AsItself(ctx), 5*time.Second)
 	defer cancel()
 	return c.REST.Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
 }

@@ -16,17 +16,20 @@ import (
 // Commit if Helm made a revision or uninstalled the release meanwhile.
 var ErrOvertaken = errors.New("the release was changed with Helm meanwhile")
 
-// Check verifies HelmRecords.expect_newest, and that a required record fits. It
-// does nothing if cmd.Helm is unset.
+// Check verifies HelmRecords.expect_newest, that a required record fits, and that
+// records may be written. It does nothing if cmd.Helm is unset.
 func (s Store) Check(ctx context.Context, cmd *modulev1.Command) error {
 	if cmd.GetHelm() == nil {
 		return nil
 	}
 	infos, err := s.listAsExpected(ctx, cmd)
-	if err == nil && cmd.GetHelm().GetRequired() && find(infos, cmd.GetRevision().GetNumber()) == nil && tooLarge(cmd) {
+	if err != nil {
+		return err
+	}
+	if cmd.GetHelm().GetRequired() && find(infos, cmd.GetRevision().GetNumber()) == nil && tooLarge(cmd) {
 		return errTooLarge(cmd)
 	}
-	return err
+	return s.checkRights(ctx, cmd, infos)
 }
 
 // listAsExpected lists the records, and fails unless they are as the server saw

@@ -2,6 +2,7 @@ package records
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"time"
 
@@ -28,6 +29,9 @@ const (
 	createdLabel  = "createdAt"
 	modifiedLabel = "modifiedAt"
 )
+
+// Prefix begins the name of a record's Secret.
+const Prefix = "sh.helm.release.v1."
 
 const operationAnnotation = "flotilla.sh/operation"
 
@@ -57,14 +61,17 @@ func Describe(secret metav1.Object) (release string, info *modulev1.HelmRecordIn
 }
 
 func secretName(release string, revision int32) string {
-	return "sh.helm.release.v1." + release + ".v" + strconv.Itoa(int(revision))
+	return Prefix + release + ".v" + strconv.Itoa(int(revision))
 }
 
-func usersLabels(secret *corev1.Secret) map[string]string {
-	labels := maps.Clone(secret.Labels)
-	for _, key := range []string{ownerLabel, nameLabel, statusLabel, versionLabel, createdLabel, modifiedLabel} {
-		delete(labels, key)
-	}
+// HelmsOwn reports whether a label of a record is Helm's, and not the release's.
+func HelmsOwn(key string) bool {
+	return slices.Contains([]string{ownerLabel, nameLabel, statusLabel, versionLabel, createdLabel, modifiedLabel}, key)
+}
+
+func usersLabels(secret metav1.Object) map[string]string {
+	labels := maps.Clone(secret.GetLabels())
+	maps.DeleteFunc(labels, func(key, _ string) bool { return HelmsOwn(key) })
 	return labels
 }
 

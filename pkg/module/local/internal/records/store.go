@@ -32,25 +32,44 @@ type Store struct {
 
 // List returns the metadata of a release's records, oldest first.
 func (s Store) List(ctx context.Context, release *flotillav1.ReleaseRef) ([]*modulev1.HelmRecordInfo, error) {
+	secrets, err := s.list(ctx, release)
+	var infos []*modulev1.HelmRecordInfo
+	for i := range secrets {
+		if _, info := Describe(&secrets[i]); info != nil {
+			infos = append(infos, info)
+		}
+	}
+	slices.SortFunc(infos, func(a, b *modulev1.HelmRecordInfo) int { return cmp.Compare(a.GetRevision(), b.GetRevision()) })
+	return infos, err
+}
+
+// Labels returns a release's labels, as its newest record has them.
+func (s Store) Labels(ctx context.Context, release *flotillav1.ReleaseRef) (set map[string]string, exists bool, err error) {
+	secrets, err := s.list(ctx, release)
+	var newest int32
+	for i := range secrets {
+		if _, info := Describe(&secrets[i]); info.GetRevision() > newest {
+			newest, set = info.GetRevision(), usersLabels(&secrets[i])
+		}
+	}
+	return set, newest > 0, err
+}
+
+// list alone uses the module's own rights: it reads no data, and what it tells
+// must not depend on who asks.
+func (s Store) list(ctx context.Context, release *flotillav1.ReleaseRef) ([]metav1.PartialObjectMetadata, error) {
 	selector, err := labels.ValidatedSelectorFromSet(labels.Set{ownerLabel: owner, nameLabel: release.GetName()})
 	if err != nil {
 		return nil, problem.New(problem.Invalid, "release name %q: %w", release.GetName(), err)
 	}
 	secrets := s.Kube.Metadata.Resource(All("").Resource.GroupVersionResource).Namespace(release.GetNamespace())
-	list, err := kube.Fetch(ctx, s.Kube, func(ctx context.Context) (*metav1.PartialObjectMetadataList, error) {
+	list, err := kube.Fetch(kube.AsItself(ctx), s.Kube, func(ctx context.Context) (*metav1.PartialObjectMetadataList, error) {
 		return secrets.List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
 	})
 	if err != nil {
 		return nil, kube.Problem(err, "listing Helm's records of release %s/%s", release.GetNamespace(), release.GetName())
 	}
-	var infos []*modulev1.HelmRecordInfo
-	for i := range list.Items {
-		if _, info := Describe(&list.Items[i]); info != nil {
-			infos = append(infos, info)
-		}
-	}
-	slices.SortFunc(infos, func(a, b *modulev1.HelmRecordInfo) int { return cmp.Compare(a.GetRevision(), b.GetRevision()) })
-	return infos, nil
+	return list.Items, nil
 }
 
 // Read returns the record of one revision, or problem.NotFound.

@@ -63,7 +63,14 @@ func (w *watch) readJournals(ctx context.Context) error {
 			current[name] = known
 			continue
 		}
-		read, err := w.Journals.Read(ctx, &flotillav1.ReleaseRef{Namespace: name.Namespace, Name: name.Name})
+		release := &flotillav1.ReleaseRef{Namespace: name.Namespace, Name: name.Name}
+		// Agents in one namespace see each other's journals.
+		if err := w.Scope.Release(ctx, release); parallel.Interrupted(err) {
+			return err
+		} else if err != nil {
+			continue
+		}
+		read, err := w.Journals.Read(ctx, release)
 		if parallel.Interrupted(err) {
 			return err
 		}

@@ -20,6 +20,7 @@ import (
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/journal"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/parallel"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/scope"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -29,6 +30,7 @@ const jitter = 0.25
 // Sweeper sweeps one cluster. It is safe for concurrent use.
 type Sweeper struct {
 	Journals journal.Store
+	Scope    *scope.Scope
 	Log      hclog.Logger
 	// Interval is 0 for no sweeps.
 	Interval time.Duration
@@ -98,7 +100,7 @@ func (w *watch) sweep(ctx context.Context) error {
 		return err
 	}
 	subjects, marks := w.subjects(), map[types.NamespacedName]*modulev1.Mark{}
-	digests, err := inspect(ctx, w.Journals.Kube, subjects)
+	digests, err := inspect(w.Scope.Confine(ctx), w.Journals.Kube, subjects)
 	if err != nil {
 		return err
 	}
