@@ -141,6 +141,11 @@ type Cluster struct {
 	Transport         Transport `protobuf:"varint,6,opt,name=transport,proto3,enum=flotilla.v1.Transport" json:"transport,omitempty"`
 	AgentVersion      string    `protobuf:"bytes,7,opt,name=agent_version,json=agentVersion,proto3" json:"agent_version,omitempty"`
 	KubernetesVersion string    `protobuf:"bytes,8,opt,name=kubernetes_version,json=kubernetesVersion,proto3" json:"kubernetes_version,omitempty"`
+	// Why its agent is turned away, as for its version; empty if it is not.
+	Refusal string `protobuf:"bytes,9,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	// The host name and listening address of the replica that holds its session.
+	// Empty unless it is online and the server joins an external NATS cluster.
+	Replica string `protobuf:"bytes,10,opt,name=replica,proto3" json:"replica,omitempty"`
 	// What its agent last reported; unset if that has no limits.
 	Scope         *AgentScope `protobuf:"bytes,12,opt,name=scope,proto3" json:"scope,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -229,6 +234,20 @@ func (x *Cluster) GetAgentVersion() string {
 func (x *Cluster) GetKubernetesVersion() string {
 	if x != nil {
 		return x.KubernetesVersion
+	}
+	return ""
+}
+
+func (x *Cluster) GetRefusal() string {
+	if x != nil {
+		return x.Refusal
+	}
+	return ""
+}
+
+func (x *Cluster) GetReplica() string {
+	if x != nil {
+		return x.Replica
 	}
 	return ""
 }
@@ -848,7 +867,7 @@ var File_flotilla_v1_cluster_proto protoreflect.FileDescriptor
 
 const file_flotilla_v1_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x19flotilla/v1/cluster.proto\x12\vflotilla.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xeb\x03\n" +
+	"\x19flotilla/v1/cluster.proto\x12\vflotilla.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9f\x04\n" +
 	"\aCluster\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x128\n" +
 	"\x06labels\x18\x02 \x03(\v2 .flotilla.v1.Cluster.LabelsEntryR\x06labels\x12/\n" +
@@ -857,7 +876,10 @@ const file_flotilla_v1_cluster_proto_rawDesc = "" +
 	"\tlast_seen\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\blastSeen\x124\n" +
 	"\ttransport\x18\x06 \x01(\x0e2\x16.flotilla.v1.TransportR\ttransport\x12#\n" +
 	"\ragent_version\x18\a \x01(\tR\fagentVersion\x12-\n" +
-	"\x12kubernetes_version\x18\b \x01(\tR\x11kubernetesVersion\x12-\n" +
+	"\x12kubernetes_version\x18\b \x01(\tR\x11kubernetesVersion\x12\x18\n" +
+	"\arefusal\x18\t \x01(\tR\arefusal\x12\x18\n" +
+	"\areplica\x18\n" +
+	" \x01(\tR\areplica\x12-\n" +
 	"\x05scope\x18\f \x01(\v2\x17.flotilla.v1.AgentScopeR\x05scope\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

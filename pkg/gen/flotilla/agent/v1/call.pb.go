@@ -45,7 +45,9 @@ type Request struct {
 	// The W3C trace context of the caller; empty if it is not traced.
 	Traceparent string `protobuf:"bytes,20,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
 	// The operation that the call is for, if any, for the agent's log.
-	OperationId   string `protobuf:"bytes,21,opt,name=operation_id,json=operationId,proto3" json:"operation_id,omitempty"`
+	OperationId string `protobuf:"bytes,21,opt,name=operation_id,json=operationId,proto3" json:"operation_id,omitempty"`
+	// Between replicas, the cluster that the call is for. An agent ignores it.
+	Cluster       string `protobuf:"bytes,22,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -205,6 +207,13 @@ func (x *Request) GetTraceparent() string {
 func (x *Request) GetOperationId() string {
 	if x != nil {
 		return x.OperationId
+	}
+	return ""
+}
+
+func (x *Request) GetCluster() string {
+	if x != nil {
+		return x.Cluster
 	}
 	return ""
 }
@@ -575,7 +584,7 @@ var File_flotilla_agent_v1_call_proto protoreflect.FileDescriptor
 
 const file_flotilla_agent_v1_call_proto_rawDesc = "" +
 	"\n" +
-	"\x1cflotilla/agent/v1/call.proto\x12\x11flotilla.agent.v1\x1a flotilla/module/v1/command.proto\x1a\x1dflotilla/module/v1/plan.proto\x1a\x1dflotilla/module/v1/read.proto\x1a\x17flotilla/v1/event.proto\x1a\x19flotilla/v1/problem.proto\"\xac\x06\n" +
+	"\x1cflotilla/agent/v1/call.proto\x12\x11flotilla.agent.v1\x1a flotilla/module/v1/command.proto\x1a\x1dflotilla/module/v1/plan.proto\x1a\x1dflotilla/module/v1/read.proto\x1a\x17flotilla/v1/event.proto\x1a\x19flotilla/v1/problem.proto\"\xc6\x06\n" +
 	"\aRequest\x125\n" +
 	"\x06create\x18\x01 \x01(\v2\x1b.flotilla.module.v1.CommandH\x00R\x06create\x125\n" +
 	"\x06update\x18\x02 \x01(\v2\x1b.flotilla.module.v1.CommandH\x00R\x06update\x129\n" +
@@ -592,7 +601,8 @@ const file_flotilla_agent_v1_call_proto_rawDesc = "" +
 	"watchMarks\x123\n" +
 	"\x06supply\x18\f \x01(\v2\x19.flotilla.agent.v1.SupplyH\x00R\x06supply\x12 \n" +
 	"\vtraceparent\x18\x14 \x01(\tR\vtraceparent\x12!\n" +
-	"\foperation_id\x18\x15 \x01(\tR\voperationIdB\x06\n" +
+	"\foperation_id\x18\x15 \x01(\tR\voperationId\x12\x18\n" +
+	"\acluster\x18\x16 \x01(\tR\aclusterB\x06\n" +
 	"\x04body\"\x91\x04\n" +
 	"\x05Reply\x12*\n" +
 	"\x05event\x18\x01 \x01(\v2\x12.flotilla.v1.EventH\x00R\x05event\x121\n" +

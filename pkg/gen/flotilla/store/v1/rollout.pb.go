@@ -371,6 +371,8 @@ type Rollout struct {
 	Epoch uint64 `protobuf:"varint,5,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	// Who asked for the undo.
 	Undoer string `protobuf:"bytes,6,opt,name=undoer,proto3" json:"undoer,omitempty"`
+	// The replica that drives it, for as long as that is present.
+	Driver string `protobuf:"bytes,7,opt,name=driver,proto3" json:"driver,omitempty"`
 	// The W3C trace context of the last request that set it going.
 	Traceparent string `protobuf:"bytes,20,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
 	// Webhooks for changes of its state, until they are in the outbox.
@@ -450,6 +452,13 @@ func (x *Rollout) GetEpoch() uint64 {
 func (x *Rollout) GetUndoer() string {
 	if x != nil {
 		return x.Undoer
+	}
+	return ""
+}
+
+func (x *Rollout) GetDriver() string {
+	if x != nil {
+		return x.Driver
 	}
 	return ""
 }
@@ -623,14 +632,15 @@ const file_flotilla_store_v1_rollout_proto_rawDesc = "" +
 	"\aplanned\x18\x04 \x01(\v2\x1a.flotilla.store.v1.PlannedR\aplanned\x12\x18\n" +
 	"\ainstall\x18\x05 \x01(\bR\ainstall\x12+\n" +
 	"\x11previous_revision\x18\x06 \x01(\x05R\x10previousRevision\x12\x18\n" +
-	"\aremains\x18\a \x03(\tR\aremains\"\xf3\x03\n" +
+	"\aremains\x18\a \x03(\tR\aremains\"\x8b\x04\n" +
 	"\aRollout\x12.\n" +
 	"\arollout\x18\x01 \x01(\v2\x14.flotilla.v1.RolloutR\arollout\x12=\n" +
 	"\bprogress\x18\x02 \x03(\v2!.flotilla.store.v1.TargetProgressR\bprogress\x12'\n" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x126\n" +
 	"\tdefer_for\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\bdeferFor\x12\x14\n" +
 	"\x05epoch\x18\x05 \x01(\x04R\x05epoch\x12\x16\n" +
-	"\x06undoer\x18\x06 \x01(\tR\x06undoer\x12 \n" +
+	"\x06undoer\x18\x06 \x01(\tR\x06undoer\x12\x16\n" +
+	"\x06driver\x18\a \x01(\tR\x06driver\x12 \n" +
 	"\vtraceparent\x18\x14 \x01(\tR\vtraceparent\x12A\n" +
 	"\vunannounced\x18\x15 \x03(\v2\x1f.flotilla.store.v1.NotificationR\vunannounced\x12=\n" +
 	"\n" +
