@@ -2,11 +2,8 @@ package client
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"math"
 	"net"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -35,18 +32,15 @@ func NewWithDialer(config Config, dial func(ctx context.Context, address string)
 	if _, _, err := net.SplitHostPort(config.Server); err != nil {
 		return nil, problem.New(problem.Invalid, "the server's address must be HOST:PORT, not %q", config.Server)
 	}
-	secure := &tls.Config{MinVersion: tls.VersionTLS12}
-	if config.CACert != "" {
-		secure.RootCAs = x509.NewCertPool()
-		if !secure.RootCAs.AppendCertsFromPEM([]byte(config.CACert)) {
-			return nil, problem.New(problem.Invalid, "ca-cert holds no PEM certificate")
-		}
+	secure, err := config.tls()
+	if err != nil {
+		return nil, err
 	}
 	translate := translator{server: config.Server}
 	// Passthrough leaves the name to the dialer, which saves gRPC's own DNS queries.
 	conn, err := grpc.NewClient("passthrough:///"+config.Server,
 		grpc.WithTransportCredentials(credentials.NewTLS(secure)),
-		grpc.WithPerRPCCredentials(bearer(strings.TrimSpace(config.Token))),
+		grpc.WithPerRPCCredentials(bearer{config.Token, config.TokenSource}),
 		grpc.WithContextDialer(dial),
 		grpc.WithUserAgent("flotilla/"+version.String()),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
@@ -86,18 +80,3 @@ func (c *Client) Clusters() flotillav1.ClusterServiceClient {
 func (c *Client) Operations() flotillav1.OperationServiceClient {
 	return flotillav1.NewOperationServiceClient(c.conn)
 }
-
-type bearer string
-
-func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	if b == "" {
-		return nil, nil
-	}
-	// gRPC would fail the call too, but with a message that doesn't say why.
-	if strings.ContainsFunc(string(b), func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, problem.ToStatus(problem.New(problem.Unauthenticated, "the token holds a character that no token has: check that it was copied whole"))
-	}
-	return map[string]string{"authorization": "Bearer " + string(b)}, nil
-}
-
-func (bearer) RequireTransportSecurity() bool { return true }

@@ -10,4 +10,10 @@ type Config struct {
 	CACert string `json:"ca-cert,omitempty"`
 	// Token is sent with every call.
 	Token string `json:"token,omitempty"`
+	// TokenSource, if set, takes the place of Token.
+	TokenSource TokenSource `json:"-"`
+	// ClientCert and ClientKey are the PEM text of a user's certificate chain and
+	// its key, for a server that has --tls-client-ca.
+	ClientCert string `json:"client-cert,omitempty"`
+	ClientKey  string `json:"client-key,omitempty"`
 }

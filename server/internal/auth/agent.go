@@ -22,7 +22,8 @@ type Agent struct {
 	Expires time.Time
 }
 
-// AgentOf returns the agent that a connection has proved to be, if any.
+// AgentOf returns the agent that a connection has proved to be, if any. Only the
+// built-in authority is ever trusted in a handshake: see Users.ListenerTLS.
 func AgentOf(state *tls.ConnectionState) (Agent, bool) {
 	if state == nil || len(state.VerifiedChains) == 0 {
 		return Agent{}, false

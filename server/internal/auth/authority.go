@@ -1,5 +1,5 @@
-// Package auth says who is calling and what they may do. Users hold tokens, and
-// agents hold certificates of the built-in authority.
+// Package auth says who is calling. Users hold tokens, ID tokens or certificates
+// of the operator's authorities, and agents hold certificates of the built-in one.
 package auth
 
 import (
@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/flotilla-sh/flotilla/internal/builtinca"
 	"github.com/flotilla-sh/flotilla/internal/jointoken"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
@@ -42,6 +43,9 @@ func LoadAuthority(ctx context.Context, s *store.Store) (*Authority, error) {
 			entry, err = table.Create(ctx, authorityKey, entry.Value)
 		}
 	}
+	if errors.Is(err, store.ErrExists) {
+		entry, err = table.Get(ctx, authorityKey) // Another replica came first.
+	}
 	if err != nil {
 		return nil, fmt.Errorf("loading the certificate authority: %w", err)
 	}
@@ -58,7 +62,7 @@ func newAuthority(storeID string) (*storev1.Authority, error) {
 	if err != nil {
 		return nil, err
 	}
-	template := newTemplate("Flotilla "+storeID, authorityLifetime)
+	template := newTemplate(builtinca.Name(storeID), authorityLifetime)
 	template.KeyUsage = x509.KeyUsageCertSign
 	template.IsCA, template.MaxPathLenZero = true, true
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)

@@ -12,7 +12,8 @@ const recheckEvery = 2 * time.Second
 
 // term says when a user's credential ends.
 type term struct {
-	// expired is what ends a call at User.Expires.
+	// expired, if set, is what ends a call at expires.
+	expires time.Time
 	expired error
 	// withdrawn, if set, says why the credential no longer holds. It is asked on
 	// behalf of all the calls in open that have this key.
@@ -26,11 +27,13 @@ type term struct {
 func (u User) While(ctx context.Context, call func(context.Context) error) error {
 	held, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	if u.term.expired != nil {
-		defer time.AfterFunc(time.Until(u.Expires), func() { end(u.term.expired) }).Stop()
-	}
-	if u.term.withdrawn != nil {
-		defer u.term.open.add(u.term, &end)()
+	for _, t := range u.terms {
+		if t.expired != nil {
+			defer time.AfterFunc(time.Until(t.expires), func() { end(t.expired) }).Stop()
+		}
+		if t.withdrawn != nil {
+			defer t.open.add(t, &end)()
+		}
 	}
 	err := call(held)
 	if err != nil && held.Err() != nil && ctx.Err() == nil {

@@ -87,7 +87,7 @@ func (t *Tokens) identify(ctx context.Context, text string) (User, error) {
 		return User{}, err
 	}
 	user := User{Name: token.GetName(), Credential: "token " + token.GetId(), Grants: describe(token).GetGrants()}
-	user.term = term{open: &t.open, key: token.GetId(), withdrawn: func(ctx context.Context) error {
+	held := term{open: &t.open, key: token.GetId(), withdrawn: func(ctx context.Context) error {
 		// A store that is away says nothing against the token.
 		if _, err := t.table.Get(ctx, token.GetId()); errors.Is(err, store.ErrNotFound) {
 			return tokenRevoked(token)
@@ -95,8 +95,9 @@ func (t *Tokens) identify(ctx context.Context, text string) (User, error) {
 		return nil
 	}}
 	if token.GetExpires() != nil {
-		user.Expires, user.term.expired = token.GetExpires().AsTime(), tokenExpired(token)
+		held.expires, held.expired = token.GetExpires().AsTime(), tokenExpired(token)
 	}
+	user.Expires, user.terms = held.expires, []term{held}
 	return user, nil
 }
 

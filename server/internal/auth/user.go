@@ -2,7 +2,11 @@ package auth
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
@@ -21,7 +25,27 @@ type User struct {
 	// Expires is when the credential ends, or the zero time if it never does.
 	Expires time.Time
 
-	term term
+	terms []term
+}
+
+const maxNameLength = 512
+
+// name sets the names that somebody else has chosen. Its errors follow the
+// place where the user's was found.
+func (u *User) name(prefix, name string, groups []string) error {
+	unfit := func(name string) bool {
+		return name == "" || len(name) > maxNameLength || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl)
+	}
+	if unfit(name) {
+		return fmt.Errorf("must be text of 1 to %d bytes, without control characters", maxNameLength)
+	}
+	u.Name = prefix + name
+	for _, group := range groups {
+		if !unfit(group) {
+			u.Groups = append(u.Groups, prefix+group)
+		}
+	}
+	return nil
 }
 
 type userKey struct{}

@@ -15,7 +15,8 @@ import (
 )
 
 const adminHeader = "# The administrator's config for flotilla. Keep it secret.\n" +
-	"# The server rewrites it when its address changes; edit a copy.\n"
+	"# The server rewrites it when its address changes; edit a copy.\n" +
+	"# Under --tls-verify, add client-cert and client-key to the copy.\n"
 
 // ensureAdminConfig makes the file at path a working config for the server that
 // config names. A token there that is still valid is kept.

@@ -39,6 +39,7 @@ type daemon struct {
 	ready    atomic.Bool
 
 	store    *store.Store
+	users    *auth.Users
 	clusters *cluster.Registry
 	grpc     *grpc.Server
 	health   *health.Server
@@ -75,6 +76,7 @@ func Run(ctx context.Context, settings Settings, log hclog.Logger) error {
 			return err
 		}
 		group.Go(d.serve)
+		group.Go(func() error { return d.store.Wait(running) })
 		d.ready.Store(true)
 		log.Info("ready", "version", version.String(), "grpc", d.ports.grpcAddress, "nats", d.ports.natsAddress, "config", d.adminPath())
 		<-running.Done()
@@ -98,16 +100,18 @@ func (d *daemon) start(ctx context.Context) (err error) {
 		return err
 	}
 	tokens := auth.NewTokens(d.store)
-	if err := d.startTransport(ctx, authority, access.NewGuard(&auth.Users{Tokens: tokens})); err != nil {
+	if d.users, err = auth.NewUsers(tokens, authority, d.settings.Identity, d.log.Named("auth")); err != nil {
 		return err
 	}
-	d.serveIdentity(tokens)
+	if err := d.startTransport(ctx, authority, access.NewGuard(d.users)); err != nil {
+		return err
+	}
 	if d.settings.LocalCluster != "" {
 		if err := d.serveLocal(ctx); err != nil {
 			return fmt.Errorf("--local-cluster: %w", err)
 		}
-	} else if d.settings.Kubeconfig != "" {
-		d.log.Warn("--kubeconfig has no effect without --local-cluster")
+	} else if d.settings.Store.Kubeconfig != "" && !d.settings.Store.UsesCluster() {
+		d.log.Warn("--kubeconfig has no effect without --local-cluster, --key-secret or a Kubernetes storage driver")
 	}
 	if err := d.startReleases(); err != nil {
 		return err
@@ -115,6 +119,9 @@ func (d *daemon) start(ctx context.Context) (err error) {
 
 	if err := ensureAdminConfig(ctx, d.adminPath(), client.Config{Server: d.ports.grpcAddress, CACert: authority.PEM()}, tokens); err != nil {
 		return fmt.Errorf("writing the administrator's config: %w", err)
+	}
+	if err := retireAdminToken(ctx, d.adminPath(), tokens); err != nil {
+		return fmt.Errorf("revoking the administrator's earlier token: %w", err)
 	}
 	for name := range d.grpc.GetServiceInfo() {
 		d.health.SetServingStatus(name, healthv1.HealthCheckResponse_SERVING)

@@ -68,7 +68,8 @@ func newRig(t *testing.T, prepare ...func(*daemon)) *rig {
 	r.authority, err = auth.LoadAuthority(t.Context(), d.store)
 	check(t, err)
 	tokens := auth.NewTokens(d.store)
-	check(t, d.startTransport(t.Context(), r.authority, access.NewGuard(&auth.Users{Tokens: tokens})))
+	d.users = &auth.Users{Tokens: tokens}
+	check(t, d.startTransport(t.Context(), r.authority, access.NewGuard(d.users)))
 	for _, f := range prepare {
 		f(d)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/flotilla-sh/flotilla/internal/memwatch"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
@@ -18,20 +19,15 @@ type Settings struct {
 	Advertise, NATSAdvertise        string
 	AgentCertificateLifetime        time.Duration
 
-	LocalCluster, Kubeconfig string
-	DriftInterval            time.Duration
+	LocalCluster  string
+	DriftInterval time.Duration
+
+	Identity auth.Settings
 
 	Releases ReleaseSettings
 
 	ShutdownTimeout time.Duration
 	MemoryWatch     memwatch.Options
-}
-
-// AddStoreFlags registers the flags that say where a store is.
-func AddStoreFlags(flags *pflag.FlagSet, config *store.Config) {
-	flags.StringVar(&config.DataDir, "data-dir", "flotilla-data", "directory of the database, the root key and admin.yaml")
-	flags.StringVar(&config.KeyFile, "key-file", "", "file of the root key that encrypts the store (default DATA-DIR/root.key)")
-	flags.StringVar(&config.Driver, "storage", store.SQLite, "storage driver: sqlite, or memory, which forgets everything on exit")
 }
 
 // AddFlags registers the settings, but for those of AddStoreFlags.
@@ -43,9 +39,9 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.NATSAdvertise, "nats-advertise", "", "HOST:PORT at which agents reach --nats-listen, for join tokens")
 	flags.DurationVar(&s.AgentCertificateLifetime, "agent-cert-ttl", 24*time.Hour, "lifetime of agents' certificates, which they renew half way through")
 	flags.StringVar(&s.LocalCluster, "local-cluster", "", "serve the cluster of --kubeconfig under this name, without an agent")
-	flags.StringVar(&s.Kubeconfig, "kubeconfig", "", "kubeconfig of --local-cluster (default KUBECONFIG, ~/.kube/config or the Pod's account)")
 	flags.DurationVar(&s.DriftInterval, "drift-interval", time.Minute, "pause between looks for drift in --local-cluster, lengthened at random by up to a quarter; 0 for none")
 	flags.DurationVar(&s.ShutdownTimeout, "graceful-shutdown-timeout", 25*time.Second, "how long running operations get to finish on shutdown; the next start resumes the rest")
+	s.Identity.AddFlags(flags)
 	s.MemoryWatch.AddFlags(flags)
 	s.Releases.addFlags(flags)
 }

@@ -10,6 +10,7 @@ import (
 
 	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/server/internal/access"
 	"github.com/flotilla-sh/flotilla/server/internal/api"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/broker"
@@ -23,7 +24,7 @@ func (d *daemon) startTransport(ctx context.Context, authority *auth.Authority, 
 	if err != nil {
 		return err
 	}
-	d.grpc = newGRPCServer(secure, guard, d.metrics, d.log.Named("api"))
+	d.grpc = newGRPCServer(d.users.ListenerTLS(secure), guard, d.metrics, d.log.Named("api"))
 	d.onStop(func(context.Context) {
 		defer time.AfterFunc(lastCalls, d.grpc.Stop).Stop()
 		d.grpc.GracefulStop()
@@ -43,6 +44,7 @@ func (d *daemon) startTransport(ctx context.Context, authority *auth.Authority, 
 
 	agentv1.RegisterAgentServiceServer(d.grpc, remote.NewService(d.clusters))
 	flotillav1.RegisterClusterServiceServer(d.grpc, api.NewClusters(d.clusters))
+	d.serveIdentity(secure)
 	healthv1.RegisterHealthServer(d.grpc, d.health)
 	reflection.Register(d.grpc)
 	if d.ports.nats == nil {
