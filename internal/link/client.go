@@ -14,6 +14,8 @@ import (
 type Client struct {
 	conn *Conn
 	sent *cache[struct{}]
+	// honoursCaller is the agent's Hello.honours_caller.
+	honoursCaller bool
 }
 
 var _ module.Cluster = (*Client)(nil)
@@ -102,6 +104,9 @@ type listener struct {
 func (c *Client) call(ctx context.Context, req *agentv1.Request, on listener) (*agentv1.Reply, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, problem.New(problem.Unavailable, "%w", err)
+	}
+	if reply := c.unhonoured(req); reply != nil {
+		return reply, problem.FromProto(reply.GetProblem())
 	}
 	k := c.conn.open()
 	reply, err := converse(ctx, k, req, on)

@@ -5,15 +5,21 @@ import (
 
 	"github.com/flotilla-sh/flotilla/internal/version"
 	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
 // Introduce is the agent's half of the handshake. It returns the server's hello,
 // or its refusal.
 func Introduce(ctx context.Context, conn *Conn, kubernetesVersion string) (*agentv1.Hello, error) {
+	return IntroduceScoped(ctx, conn, kubernetesVersion, nil)
+}
+
+// IntroduceScoped is Introduce for an agent that may have limits.
+func IntroduceScoped(ctx context.Context, conn *Conn, kubernetesVersion string, scope *flotillav1.AgentScope) (*agentv1.Hello, error) {
 	conn.Greet(&agentv1.Hello{
 		Protocol: Protocol, Version: version.String(),
-		KubernetesVersion: kubernetesVersion, ContentCache: contentCache,
+		KubernetesVersion: kubernetesVersion, ContentCache: contentCache, Scope: scope, HonoursCaller: true,
 	})
 	hello, err := conn.Greeting(ctx)
 	if err != nil {
@@ -44,5 +50,5 @@ func AwaitAgent(ctx context.Context, conn *Conn) (*agentv1.Hello, error) {
 func Welcome(conn *Conn, agent *agentv1.Hello) *Client {
 	conn.Greet(&agentv1.Hello{Protocol: min(agent.GetProtocol(), Protocol), Version: version.String()})
 	// The agent's figure decides how much the server remembers, so it is capped.
-	return &Client{conn: conn, sent: newCache[struct{}](int(min(agent.GetContentCache(), 4*contentCache)))}
+	return &Client{conn: conn, honoursCaller: agent.GetHonoursCaller(), sent: newCache[struct{}](int(min(agent.GetContentCache(), 4*contentCache)))}
 }

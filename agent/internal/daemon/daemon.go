@@ -26,6 +26,7 @@ import (
 	"github.com/flotilla-sh/flotilla/internal/probe"
 	"github.com/flotilla-sh/flotilla/internal/version"
 	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module/local"
 )
 
@@ -34,6 +35,8 @@ type daemon struct {
 	log      hclog.Logger
 	// token is nil without --join.
 	token *agentv1.JoinToken
+	// scope is nil for an agent without limits.
+	scope *flotillav1.AgentScope
 	// config and kube serve the identity and the Lease, which must not queue
 	// behind the requests of releases.
 	config   *rest.Config
@@ -91,6 +94,9 @@ func (d *daemon) configure() (err error) {
 	if err := s.check(); err != nil {
 		return err
 	}
+	if d.scope, err = s.scope.limits(); err != nil {
+		return err
+	}
 	if s.Join != "" {
 		if d.token, err = jointoken.Parse(s.Join); err != nil {
 			return err
@@ -101,7 +107,7 @@ func (d *daemon) configure() (err error) {
 	}
 	limited := rest.CopyConfig(d.config)
 	limited.QPS, limited.Burst = s.QPS, s.Burst
-	module, err := local.New(limited, local.Options{Namespace: s.Namespace, Logger: d.log.Named("executor"), DriftInterval: s.DriftInterval})
+	module, err := local.New(limited, local.Options{Namespace: s.Namespace, Logger: d.log.Named("executor"), DriftInterval: s.DriftInterval, Scope: d.scope})
 	if err != nil {
 		return err
 	}
@@ -132,7 +138,7 @@ func (d *daemon) work(ctx context.Context) error {
 	}
 	d.log.Info("starting", "version", version.String(), "cluster", id.Token.GetCluster())
 	client, err := session.New(session.Options{
-		Identity: id, Transport: s.Transport, Backoff: s.Backoff, Log: d.log,
+		Identity: id, Transport: s.Transport, Backoff: s.Backoff, Scope: d.scope, Log: d.log,
 		KubernetesVersion: func(ctx context.Context) string { return kubeconfig.ServerVersion(ctx, d.config) },
 	})
 	if err != nil {

@@ -1,11 +1,13 @@
 package daemon
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/flotilla-sh/flotilla/agent/internal/leader"
+	"github.com/flotilla-sh/flotilla/agent/internal/proxy"
 	"github.com/flotilla-sh/flotilla/agent/internal/retry"
 	"github.com/flotilla-sh/flotilla/agent/internal/session"
 	"github.com/flotilla-sh/flotilla/internal/memwatch"
@@ -25,6 +27,8 @@ type Settings struct {
 	Burst      int
 
 	DriftInterval time.Duration
+
+	scope scopeFlags
 
 	ShutdownTimeout time.Duration
 	MemoryWatch     memwatch.Options
@@ -47,6 +51,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&s.Burst, "kube-api-burst", 4000, "requests that may exceed --kube-api-qps at once")
 	flags.DurationVar(&s.DriftInterval, "drift-interval", time.Minute, "pause between looks for drift, lengthened at random by up to a quarter; 0 for none")
 	flags.DurationVar(&s.ShutdownTimeout, "graceful-shutdown-timeout", 20*time.Second, "how long running commands get to finish on shutdown; the next leader resumes the rest")
+	s.scope.add(flags)
 	s.MemoryWatch.AddFlags(flags)
 }
 
@@ -67,5 +72,5 @@ func (s *Settings) check() error {
 	case s.ShutdownTimeout < 0:
 		return problem.New(problem.Invalid, "--graceful-shutdown-timeout must not be negative")
 	}
-	return s.Election.Check()
+	return cmp.Or(s.Election.Check(), proxy.Check())
 }

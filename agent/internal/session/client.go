@@ -14,6 +14,7 @@ import (
 	"github.com/flotilla-sh/flotilla/agent/internal/identity"
 	"github.com/flotilla-sh/flotilla/agent/internal/retry"
 	"github.com/flotilla-sh/flotilla/internal/link"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
@@ -26,7 +27,9 @@ type Options struct {
 	Backoff   retry.Backoff
 	// KubernetesVersion is asked before each session, and may return "".
 	KubernetesVersion func(context.Context) string
-	Log               hclog.Logger
+	// Scope is reported to the server, and may be nil.
+	Scope *flotillav1.AgentScope
+	Log   hclog.Logger
 }
 
 // Client calls one server as one cluster.
@@ -104,7 +107,7 @@ func (c *Client) session(ctx context.Context, certificate []byte, target module.
 		conn.Close(err)
 	}()
 
-	hello, err := link.Introduce(ctx, conn, kubernetes)
+	hello, err := link.IntroduceScoped(ctx, conn, kubernetes, c.Scope)
 	if err != nil {
 		return false, err
 	}

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
+	"github.com/flotilla-sh/flotilla/agent/internal/proxy"
 	"github.com/flotilla-sh/flotilla/internal/link"
 	"github.com/flotilla-sh/flotilla/internal/version"
 	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
@@ -21,6 +22,7 @@ type grpcCarrier struct {
 func (c grpcCarrier) connect(secure *tls.Config) (*grpc.ClientConn, error) {
 	return grpc.NewClient("passthrough:///"+c.address,
 		grpc.WithTransportCredentials(credentials.NewTLS(secure)),
+		grpc.WithContextDialer(proxy.Dial),
 		grpc.WithUserAgent("flotilla-agent/"+version.String()))
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/flotilla-sh/flotilla/agent/internal/proxy"
 	"github.com/flotilla-sh/flotilla/internal/link"
 	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -41,8 +42,8 @@ type socket struct {
 	err error
 }
 
-func (s *socket) Dial(network, address string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(s.ctx, network, address)
+func (s *socket) Dial(_, address string) (net.Conn, error) {
+	conn, err := proxy.Dial(s.ctx, address)
 	if s.err = err; err == nil {
 		context.AfterFunc(s.ctx, func() { _ = conn.Close() })
 	}

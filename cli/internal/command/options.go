@@ -80,6 +80,7 @@ type runFlags struct {
 	noHooks     bool
 	dryRun      choice
 	description string
+	account     accountFlag
 }
 
 func (f *runFlags) add(flags *pflag.FlagSet) {
@@ -91,11 +92,12 @@ func (f *runFlags) add(flags *pflag.FlagSet) {
 	f.dryRun = newChoice(dryRunNone, dryRunNone, dryRunClient, dryRunServer)
 	f.dryRun.addOptional(flags, "dry-run", dryRunClient, dryRunNone, "show the result and change nothing: none, client, or server to also use lookup and have the cluster check the objects")
 	flags.StringVar(&f.description, "description", "", "description of the revision")
+	f.account.add(flags)
 }
 
 func (f *runFlags) runOptions() *flotillav1.RunOptions {
 	return &flotillav1.RunOptions{
-		Timeout: f.limit(), NoHooks: f.noHooks,
+		Timeout: f.limit(), NoHooks: f.noHooks, ServiceAccount: f.account.name,
 		Wait: f.wait.value != "hookOnly", WaitForJobs: f.waitForJobs, WaitSkipsCustomResources: f.wait.value == "legacy",
 	}
 }

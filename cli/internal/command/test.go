@@ -18,6 +18,7 @@ func (a *app) test() *cobra.Command {
 	var f submitFlags
 	var filters []string
 	var logs bool
+	var account accountFlag
 	cmd := &cobra.Command{
 		Use:   "test RELEASE",
 		Short: "Run the tests of a release's chart",
@@ -26,7 +27,7 @@ func (a *app) test() *cobra.Command {
 		Args:              arguments(1, 1),
 		ValidArgsFunction: firstOnly(a.completeReleases),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			request := &flotillav1.TestReleaseRequest{Run: &flotillav1.RunOptions{Timeout: f.limit()}, Logs: logs}
+			request := &flotillav1.TestReleaseRequest{Run: &flotillav1.RunOptions{Timeout: f.limit(), ServiceAccount: account.name}, Logs: logs}
 			if err := cmp.Or(f.check(), addFilters(request, filters)); err != nil {
 				return err
 			}
@@ -43,6 +44,7 @@ func (a *app) test() *cobra.Command {
 		},
 	}
 	f.add(cmd.Flags())
+	account.add(cmd.Flags())
 	cmd.Flags().StringSliceVar(&filters, "filter", nil, "run only the test name=NAME, or all but !name=NAME (repeatable)")
 	cmd.Flags().BoolVar(&logs, "logs", false, "print the output of the tests' containers as they run")
 	return a.onClusters(cmd)

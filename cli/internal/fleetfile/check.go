@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/flotilla-sh/flotilla/internal/objectdiff"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -44,6 +46,9 @@ func (f *File) check(namespace string) error {
 func (r *Release) check() error {
 	if len(r.Clusters) == 0 && r.Selector == "" {
 		return faultAt(r.Line, "release %s needs clusters or a selector", r.Name)
+	}
+	if name := r.ServiceAccount; name != nil && *name != "" && len(validation.IsDNS1123Subdomain(*name)) > 0 {
+		return faultAt(r.Line, "the serviceAccount of release %s must be the name alone of one in its namespace, not %.80q", r.Name, *name)
 	}
 	for _, layer := range r.Values {
 		given := []bool{layer.File != "", layer.Inline != nil, layer.Secret != nil, layer.ConfigMap != nil}

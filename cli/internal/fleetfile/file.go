@@ -43,6 +43,7 @@ type Release struct {
 	RollbackOnFailure bool     `key:"rollbackOnFailure" doc:"Take a cluster back once its last retry, its tests or its soak has failed."`
 	Drift             Drift    `key:"drift" doc:"What happens when others change the release's objects."`
 
+	ServiceAccount           *string           `key:"serviceAccount" doc:"Act in each cluster as this service account of the release's namespace. The default is the release's last, and an empty name is the agent's default."`
 	CreateNamespace          bool              `key:"createNamespace" doc:"Create the namespace of a new release if it is missing."`
 	CRDs                     string            `key:"crds" enum:"create,upgrade,skip" doc:"What happens to the chart's crds/ folder. The default is create."`
 	NoHooks                  bool              `key:"noHooks" doc:"Run no hooks."`

@@ -39,7 +39,7 @@ func (r *Release) spec(chartDigest string) *flotillav1.ReleaseSpec {
 				ForceReplace: r.ForceReplace, RefuseConflicts: off(r.ForceConflicts), TakeOwnership: r.TakeOwnership,
 				RecreateImmutable: r.RecreateImmutable, CleanupOnFail: r.CleanupOnFail, SkipValidation: r.DisableOpenAPIValidation,
 			},
-			Run: &flotillav1.RunOptions{Timeout: r.Timeout.proto(), Wait: !off(r.Wait), WaitForJobs: r.WaitForJobs, NoHooks: r.NoHooks},
+			Run: &flotillav1.RunOptions{Timeout: r.Timeout.proto(), Wait: !off(r.Wait), WaitForJobs: r.WaitForJobs, NoHooks: r.NoHooks, ServiceAccount: r.ServiceAccount},
 			Record: &flotillav1.RecordOptions{
 				Description: r.Description, Labels: r.Labels, HistoryMax: r.HistoryMax, NoHelmRecord: off(r.HelmRecord), Drift: r.Drift.proto(),
 			},

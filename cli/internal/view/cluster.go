@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -15,11 +16,12 @@ type cluster struct {
 	State  string     `json:"state"`
 	Labels labels.Set `json:"labels"`
 	// LastSeen is null for a cluster whose agent has never connected.
-	LastSeen          *time.Time `json:"lastSeen"`
-	Created           time.Time  `json:"created,omitzero"`
-	Transport         string     `json:"transport,omitempty"`
-	AgentVersion      string     `json:"agentVersion,omitempty"`
-	KubernetesVersion string     `json:"kubernetesVersion,omitempty"`
+	LastSeen          *time.Time  `json:"lastSeen"`
+	Created           time.Time   `json:"created,omitzero"`
+	Transport         string      `json:"transport,omitempty"`
+	AgentVersion      string      `json:"agentVersion,omitempty"`
+	KubernetesVersion string      `json:"kubernetesVersion,omitempty"`
+	Scope             *agentScope `json:"scope,omitempty"`
 }
 
 func (p *Printer) cluster(c *flotillav1.Cluster) cluster {
@@ -31,6 +33,7 @@ func (p *Printer) cluster(c *flotillav1.Cluster) cluster {
 		Transport:         word(c.GetTransport()),
 		AgentVersion:      c.GetAgentVersion(),
 		KubernetesVersion: c.GetKubernetesVersion(),
+		Scope:             scopeOf(c),
 	}
 	maps.Copy(shown.Labels, c.GetLabels())
 	if c.GetLastSeen() != nil {
@@ -43,11 +46,14 @@ func (p *Printer) cluster(c *flotillav1.Cluster) cluster {
 func (p *Printer) Clusters(clusters []*flotillav1.Cluster) error {
 	return p.print(each(clusters, p.cluster), func(w *page) {
 		header := []string{"NAME", "STATE", "LAST SEEN", "TRANSPORT", "KUBERNETES", "AGENT", "LABELS"}
+		if slices.ContainsFunc(clusters, func(c *flotillav1.Cluster) bool { return c.GetScope() != nil }) {
+			header = append(header, "SCOPE")
+		}
 		p.table(w, true, header, each(clusters, func(c *flotillav1.Cluster) []string {
 			return []string{
 				c.GetName(), word(c.GetState()), p.ago(p.time(c.GetLastSeen())), orDash(word(c.GetTransport())),
-				orDash(c.GetKubernetesVersion()), orDash(c.GetAgentVersion()), orDash(labels.Set(c.GetLabels()).String()),
-			}
+				orDash(c.GetKubernetesVersion()), orDash(c.GetAgentVersion()), orDash(labels.Set(c.GetLabels()).String()), orDash(scopeOf(c).String()),
+			}[:len(header)]
 		}))
 	})
 }
@@ -64,6 +70,9 @@ func (p *Printer) Cluster(c *flotillav1.Cluster) error {
 		w.line("KUBERNETES: %s", orDash(oneLine(shown.KubernetesVersion)))
 		w.line("AGENT: %s", orDash(oneLine(shown.AgentVersion)))
 		w.line("LABELS: %s", orDash(shown.Labels.String()))
+		if shown.Scope != nil {
+			w.line("SCOPE: %s", shown.Scope)
+		}
 	})
 }
 

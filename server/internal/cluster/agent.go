@@ -8,12 +8,17 @@ import (
 	"time"
 	"unicode"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/flotilla-sh/flotilla/internal/link"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
+
+// largestScope bounds what an agent can have stored and listed with its cluster.
+const largestScope = 64 << 10
 
 // Serve makes conn the session of the agent's cluster, or refuses it. It returns
 // once conn is closed and the agent has been told why.
@@ -42,6 +47,9 @@ func (r *Registry) admit(conn *link.Conn, s *session) error {
 		return err
 	}
 	s.agentVersion, s.kubernetesVersion = printable(hello.GetVersion()), printable(hello.GetKubernetesVersion())
+	if s.scope = hello.GetScope(); proto.Size(s.scope) > largestScope {
+		return problem.New(problem.Limit, "the agent's scope is over the limit of %d KiB: give it fewer --namespaces", largestScope>>10)
+	}
 
 	r.admission.RLock()
 	defer r.admission.RUnlock()

@@ -28,6 +28,7 @@ type session struct {
 
 	transport                       flotillav1.Transport
 	agentVersion, kubernetesVersion string
+	scope                           *flotillav1.AgentScope
 	lastHeard                       func() time.Time
 
 	// key is the agent's, and expiry ends the session with its certificate.
@@ -37,7 +38,7 @@ type session struct {
 
 func (s *session) stamp(cluster *flotillav1.Cluster) {
 	cluster.LastSeen = timestamppb.New(s.lastHeard())
-	cluster.Transport, cluster.AgentVersion = s.transport, s.agentVersion
+	cluster.Transport, cluster.AgentVersion, cluster.Scope = s.transport, s.agentVersion, s.scope
 	if s.kubernetesVersion != "" {
 		cluster.KubernetesVersion = s.kubernetesVersion
 	}
