@@ -26,7 +26,8 @@ func Root() (string, error) {
 }
 
 // Tool returns the path of etcd, kube-apiserver, kube-controller-manager,
-// kube-scheduler, kwok or helm, at the version that tools/kube/go.mod pins.
+// kube-scheduler, kwok or helm, at the version that tools/kube/go.mod pins, or of
+// an object store that tools/objects.mk pins.
 func Tool(name string) (string, error) {
 	version, err := toolVersion(name)
 	if err != nil {
@@ -49,13 +50,17 @@ func Tool(name string) (string, error) {
 }
 
 func toolVersion(name string) (string, error) {
-	module, ok := map[string]string{
-		"etcd":                    "go.etcd.io/etcd/server/v3",
-		"helm":                    "helm.sh/helm/v4",
-		"kube-apiserver":          "k8s.io/kubernetes",
-		"kube-controller-manager": "k8s.io/kubernetes",
-		"kube-scheduler":          "k8s.io/kubernetes",
-		"kwok":                    "sigs.k8s.io/kwok",
+	const kube, objects = "tools/kube/go.mod", "tools/objects.mk"
+	pin, ok := map[string]struct{ file, key string }{
+		"etcd":                    {kube, "go.etcd.io/etcd/server/v3"},
+		"helm":                    {kube, "helm.sh/helm/v4"},
+		"kube-apiserver":          {kube, "k8s.io/kubernetes"},
+		"kube-controller-manager": {kube, "k8s.io/kubernetes"},
+		"kube-scheduler":          {kube, "k8s.io/kubernetes"},
+		"kwok":                    {kube, "sigs.k8s.io/kwok"},
+		"weed":                    {objects, "SEAWEEDFS_VERSION"},
+		"fake-gcs-server":         {objects, "FAKE_GCS_SERVER_VERSION"},
+		"azurite-blob":            {objects, "AZURITE_VERSION"},
 	}[name]
 	if !ok {
 		return "", fmt.Errorf("%q is not a tool of the test bed", name)
@@ -64,16 +69,16 @@ func toolVersion(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	pins, err := os.ReadFile(filepath.Join(root, "tools", "kube", "go.mod"))
+	pins, err := os.ReadFile(filepath.Join(root, pin.file))
 	if err != nil {
 		return "", err
 	}
 	for line := range strings.Lines(string(pins)) {
-		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == module {
+		if fields := strings.Fields(strings.Replace(line, ":=", "", 1)); len(fields) > 1 && fields[0] == pin.key {
 			return fields[1], nil
 		}
 	}
-	return "", fmt.Errorf("tools/kube/go.mod does not require %s", module)
+	return "", fmt.Errorf("%s does not pin %s", pin.file, pin.key)
 }
 
 // Build returns the path of flotilla, flotilla-server or flotilla-agent, built
