@@ -7,6 +7,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/flotilla-sh/flotilla/internal/logging"
+	"github.com/flotilla-sh/flotilla/internal/tracing"
 	"github.com/flotilla-sh/flotilla/internal/version"
 	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
@@ -72,6 +74,8 @@ func (s *server) answer(ctx context.Context, k *call) (_ *agentv1.Reply, err err
 	if err := k.receive(ctx, req); err != nil {
 		return nil, err
 	}
+	ctx = tracing.Adopt(logging.WithOperation(ctx, req.GetOperationId()), req.GetTraceparent())
+	defer Contain(logging.For(ctx, s.log), &err)
 	switch body := req.GetBody().(type) {
 	case *agentv1.Request_Create:
 		return s.command(ctx, k, body.Create, s.target.Create)
@@ -88,7 +92,7 @@ func (s *server) answer(ctx context.Context, k *call) (_ *agentv1.Reply, err err
 			return s.target.DryRun(ctx, cmd)
 		})
 	case *agentv1.Request_Status:
-		status, err := s.target.Status(ctx, body.Status, s.events(k))
+		status, err := s.target.Status(ctx, body.Status, s.events(ctx, k))
 		return &agentv1.Reply{Body: &agentv1.Reply_Status{Status: status}}, err
 	case *agentv1.Request_Inspect:
 		inspection, err := s.target.Inspect(ctx, body.Inspect)
@@ -121,18 +125,18 @@ func (s *server) command(ctx context.Context, k *call, lean *modulev1.Command, v
 	if err != nil {
 		return nil, err
 	}
-	result, err := verb(ctx, cmd, s.events(k))
+	result, err := verb(ctx, cmd, s.events(ctx, k))
 	return &agentv1.Reply{Body: &agentv1.Reply_Result{Result: result}}, err
 }
 
 // events drops what it can't send: events may be lost, but must not block.
-func (s *server) events(k *call) module.Events {
+func (s *server) events(ctx context.Context, k *call) module.Events {
 	return func(event *flotillav1.Event) {
 		if k.backlog() > maxBacklog {
 			return
 		}
 		if err := k.send(&agentv1.Reply{Body: &agentv1.Reply_Event{Event: event}}); err != nil {
-			s.log.Warn("dropped an event", "error", err)
+			logging.For(ctx, s.log).Warn("dropped an event", "error", err)
 		}
 	}
 }

@@ -25,6 +25,7 @@ import (
 func Command(name string, run func(context.Context, hclog.Logger) error) *cobra.Command {
 	var configFile string
 	var logs logging.Options
+	var profiles profiler
 	// FLOTILLA_CONFIG is the CLI's, and often set in the shell that starts a daemon.
 	variable := settings.Variable(name + "-config")
 	root := &cobra.Command{
@@ -43,11 +44,17 @@ func Command(name string, run func(context.Context, hclog.Logger) error) *cobra.
 			if err != nil {
 				return err
 			}
+			stop, err := profiles.start(cmd.Context(), log)
+			if err != nil {
+				return err
+			}
+			defer stop()
 			return run(cmd.Context(), log)
 		},
 	}
 	root.PersistentFlags().StringVar(&configFile, "config", "", "YAML file whose keys are the names of flags (variable "+variable+")")
 	logs.AddFlags(root.Flags())
+	profiles.addFlags(root.Flags())
 	return root
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/flotilla-sh/flotilla/cli/internal/source"
 	"github.com/flotilla-sh/flotilla/cli/internal/view"
 	"github.com/flotilla-sh/flotilla/internal/logging"
+	"github.com/flotilla-sh/flotilla/internal/tracing/otlp"
 	"github.com/flotilla-sh/flotilla/pkg/client"
 )
 
@@ -33,6 +34,7 @@ type app struct {
 	color      choice
 	debug      bool
 	log        logging.Options
+	trace      otlp.Options
 	helm       source.HelmOptions
 
 	// allNamespaces is the -A of the commands that have one.
@@ -46,6 +48,8 @@ type app struct {
 	typed  map[string]bool
 	warned map[string]bool
 	client *client.Client
+	// endTrace is set while the command is traced.
+	endTrace func(error)
 }
 
 func (a *app) addGlobalFlags(root *cobra.Command) {
@@ -64,6 +68,7 @@ func (a *app) addGlobalFlags(root *cobra.Command) {
 	alias(flags, "colour", "color")
 	flags.BoolVar(&a.debug, "debug", false, "log in detail, and print the values and the manifest of a new revision")
 	a.log.AddFlags(flags)
+	a.trace.AddFlags(flags)
 	a.helm.AddFlags(flags)
 	addRefusedFlags(flags)
 

@@ -48,8 +48,10 @@ func (a *app) configure(cmd *cobra.Command) error {
 	if a.debug && !cmd.Flags().Changed("log-level") {
 		a.log.Level = "debug"
 	}
-	_, err = logging.Setup("flotilla", a.remarks(), a.log)
-	return err
+	if _, err := logging.Setup("flotilla", a.remarks(), a.log); err != nil {
+		return err
+	}
+	return a.startTrace(cmd)
 }
 
 // settable reports whether a flag may come from a variable or the config file.

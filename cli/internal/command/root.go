@@ -42,6 +42,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root := a.root()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
+	if a.endTrace != nil {
+		defer a.endTrace(err)
+	}
 	if err == nil {
 		return statusDone
 	}

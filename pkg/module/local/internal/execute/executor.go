@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/flotilla-sh/flotilla/internal/tracing"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/journal"
@@ -80,7 +81,7 @@ func (x *Executor) attempt(ctx context.Context, cmd *modulev1.Command, events mo
 	if err != nil {
 		x.interrupted.Store(release, claim.Journal())
 		if err := errors.Join(claim.Close(ctx), r.withdrawRecord(ctx)); err != nil {
-			x.Log.Warn("can't tell whether a stopped command disturbed newer work", "command", cmd.GetId(), "error", err)
+			x.Log.Warn("can't tell whether a stopped command disturbed newer work", "operation", cmd.GetOperationId(), "command", cmd.GetId(), "error", err)
 		}
 		return nil, err
 	}
@@ -109,7 +110,9 @@ func (r *run) conclude(ctx context.Context) (*modulev1.Result, error) {
 	var committed records.Committed
 	err := r.safely(func() (err error) {
 		if r.recording = !result.GetOvertaken(); r.recording {
+			ctx, end := tracing.Phase(ctx, "record")
 			committed, err = records.Store{Kube: r.Kube, Claim: r.claim}.Commit(ctx, r.cmd, outcome)
+			end(err)
 		}
 		return err
 	})
@@ -154,7 +157,7 @@ func (r *run) interruption(ctx context.Context, failure error) error {
 func (r *run) safely(work func() error) error {
 	err := parallel.Safely(work)
 	if p, ok := errors.AsType[*parallel.Panic](err); ok {
-		r.Log.Error("a command panicked", "command", r.cmd.GetId(), "error", p, "stack", string(p.Stack))
+		r.Log.Error("a command panicked", "operation", r.cmd.GetOperationId(), "command", r.cmd.GetId(), "error", p, "stack", string(p.Stack))
 	}
 	return err
 }

@@ -89,14 +89,14 @@ func (r *run) work(ctx context.Context) error {
 }
 
 func (r *run) runSteps(ctx context.Context) error {
-	if err := r.check(ctx); err != nil {
+	if err := r.timeCheck(ctx); err != nil {
 		return err
 	}
 	if err := r.begin(ctx); err != nil {
 		return err
 	}
 	for _, step := range r.steps {
-		if err := r.runStep(ctx, step); err != nil {
+		if err := r.timeStep(ctx, step); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
+	"github.com/flotilla-sh/flotilla/internal/logging"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -107,7 +108,7 @@ func (c *Client) pause(ctx context.Context, r *retrier, err error) error {
 		return problem.New(problem.Unavailable, "the Kubernetes API server has been unavailable for %s: %w", patience, err)
 	}
 	r.delay = min(max(2*r.delay, firstDelay), longestDelay)
-	c.log.Debug("retrying a request to Kubernetes", "code", statusOf(err).Code, "failing_for", time.Since(r.began))
+	logging.For(ctx, c.log).Debug("retrying a request to Kubernetes", "code", statusOf(err).Code, "failing_for", time.Since(r.began))
 	select {
 	case <-time.After(wait.Jitter(r.delay/2, 1)):
 		return nil

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/hashicorp/go-hclog"
+
+	"github.com/flotilla-sh/flotilla/internal/logging"
 )
 
 type warningsKey struct{}
@@ -26,6 +28,6 @@ func (h warningHandler) HandleWarningHeaderWithContext(ctx context.Context, code
 	if collect, ok := ctx.Value(warningsKey{}).(func(string)); ok {
 		collect(text)
 	} else {
-		h.log.Debug("warning from Kubernetes", "text", text)
+		logging.For(ctx, h.log).Debug("warning from Kubernetes", "text", text)
 	}
 }
