@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 	"time"
@@ -58,7 +59,7 @@ func (b *Bucket) call(parent context.Context, timeout time.Duration, request fun
 	case parent.Err() != nil:
 		return parent.Err()
 	case ctx.Err() != nil:
-		return b.explain(fmt.Errorf("no answer within %s: %w", timeout, err))
+		return fmt.Errorf("%s: it is unavailable (no answer within %s)", b.config, timeout)
 	}
 	return b.explain(err)
 }
@@ -70,6 +71,9 @@ var signature = regexp.MustCompile(`(?i)\bsig=[^&\s"]+`)
 func (b *Bucket) explain(err error) error {
 	answer := b.backend.answer(err)
 	cause := err.Error()
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		cause = request.Err.Error()
+	}
 	if answer.words != "" {
 		cause = fmt.Sprintf("HTTP %d, %s", answer.status, answer.words)
 	}
