@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -20,6 +22,9 @@ type Command struct {
 	Env []string
 	// Log is the file to which standard output and error are appended.
 	Log string
+
+	// user runs the process instead of this one's, unless it is nil.
+	user *syscall.Credential
 }
 
 // Environ is this process's environment without the variables that could point
@@ -50,6 +55,11 @@ func (c Command) Start() (*Process, error) {
 	cmd.Env = append(Environ(), c.Env...)
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = childAttributes()
+	if c.user != nil {
+		// That user may have no way into the working directory.
+		cmd.SysProcAttr, cmd.Dir = cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{}), "/"
+		cmd.SysProcAttr.Credential = c.user
+	}
 
 	p := &Process{command: c, exited: make(chan struct{})}
 	started := make(chan error)

@@ -9,7 +9,7 @@ import (
 
 // serveLocal registers the server's own cluster, which need not be reachable yet.
 func (d *daemon) serveLocal(ctx context.Context) error {
-	config, err := kubeconfig.Load(d.settings.Kubeconfig)
+	config, err := kubeconfig.Load(d.settings.Store.Kubeconfig)
 	if err != nil {
 		return err
 	}

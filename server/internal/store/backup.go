@@ -39,18 +39,11 @@ func Backup(ctx context.Context, config Config, path string) (*Saved, error) {
 		}
 		defer s.Close()
 		header, _, err := s.readHeader(ctx)
-		saved.ID, saved.KeyError = header.GetId(), s.unlock(ctx, config.KeyPath())
+		saved.ID, saved.KeyError = header.GetId(), s.unlock(ctx, config)
 		return err
 	})
 	if err != nil {
 		return nil, problem.New(problem.Storage, "no backup was made: %w", err)
 	}
 	return saved, nil
-}
-
-func (c Config) checkDurable() error {
-	if c.Driver != SQLite && c.Driver != "" {
-		return problem.New(problem.Invalid, "only a store of the %s driver can be backed up, restored or verified, not one of %q", SQLite, c.Driver)
-	}
-	return nil
 }

@@ -1,46 +1,127 @@
 package store
 
 import (
+	"context"
 	"encoding/base64"
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
+
+	"github.com/gofrs/flock"
 
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
-// readRootKey reads the key of a store that already has one.
-func readRootKey(path string) ([]byte, error) {
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, problem.New(problem.Storage,
-			"the root key %s is missing, and the store is encrypted under it: put the file back, or name it with --key-file", path)
-	}
-	if err != nil {
-		return nil, problem.New(problem.Storage, "cannot read the root key: %w", err)
-	}
-	key, err := base64.StdEncoding.DecodeString(strings.TrimSpace(string(text)))
-	if err != nil || len(key) != keySize {
-		return nil, problem.New(problem.Storage, "%s is not a root key: it must hold %d bytes in base64", path, keySize)
-	}
-	return key, nil
+// keyHolder is a file or a Secret with the text of a root key.
+type keyHolder interface {
+	// Read returns fs.ErrNotExist if there is none.
+	Read(ctx context.Context) ([]byte, error)
+	// Create leaves alone a key that another server has created first.
+	Create(ctx context.Context, text []byte) error
+	// Replace changes the key, at one stroke, if it is still old. It keeps that
+	// under its name and the suffix, and returns where.
+	Replace(ctx context.Context, old, text []byte, suffix string) (string, error)
 }
 
-// ensureRootKey returns the key for an empty store. A file that exists is used:
-// it is the operator's, or that of a first start that was cut short.
-func ensureRootKey(path string) ([]byte, error) {
-	if path == "" {
-		return newKey(), nil
+// rootKey is a key, and the text that it was read from.
+type rootKey struct {
+	*sealer
+	text  []byte
+	place string
+}
+
+func (c Config) keyHolder() (keyHolder, error) {
+	if c.KeySecret == "" {
+		return keyFile(c.KeyPath()), nil
 	}
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		// Unlike a rename, a link never replaces the key of a replica that came first.
-		err := createFile(path, os.Link, func(temp string) error {
-			return os.WriteFile(temp, []byte(base64.StdEncoding.EncodeToString(newKey())+"\n"), 0o600)
-		})
-		if err != nil && !errors.Is(err, fs.ErrExist) {
-			return nil, problem.New(problem.Storage, "cannot create the root key %s: %w", path, err)
+	namespace, err := c.cluster()
+	if err != nil {
+		return nil, err
+	}
+	return namespace.KeySecret(c.KeySecret), nil
+}
+
+func newKeyText() []byte { return []byte(base64.StdEncoding.EncodeToString(newKey()) + "\n") }
+
+func parseRootKey(text []byte, place string) (*rootKey, error) {
+	// Editors on Windows start a file with a byte order mark.
+	key, err := base64.StdEncoding.DecodeString(strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")))
+	if err != nil || len(key) != keySize {
+		return nil, problem.New(problem.Storage, "%s is not a root key: it must hold %d bytes in base64", place, keySize)
+	}
+	sealer, err := newSealer(key)
+	return &rootKey{sealer: sealer, text: text, place: place}, err
+}
+
+// readRootKey reads the key of a store that already has one.
+func (c Config) readRootKey(ctx context.Context) (*rootKey, error) {
+	holder, err := c.keyHolder()
+	if err != nil {
+		return nil, err
+	}
+	text, err := holder.Read(ctx)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, problem.New(problem.Storage,
+			"the root key %s is missing, and the store is encrypted under it: put it back, or name it with --key-file or --key-secret", c.KeyPlace())
+	}
+	if err != nil {
+		return nil, problem.New(problem.Storage, "cannot read the root key %s: %w", c.KeyPlace(), err)
+	}
+	return parseRootKey(text, c.KeyPlace())
+}
+
+// ensureRootKey returns the key for an empty store. One that exists is used: it
+// is the operator's, another replica's, or that of a first start that was cut short.
+func (c Config) ensureRootKey(ctx context.Context) (*rootKey, error) {
+	if c.KeyPlace() == "" {
+		return parseRootKey(newKeyText(), "")
+	}
+	holder, err := c.keyHolder()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := holder.Read(ctx); errors.Is(err, fs.ErrNotExist) {
+		if err := holder.Create(ctx, newKeyText()); err != nil {
+			return nil, problem.New(problem.Storage, "cannot create the root key %s: %w", c.KeyPlace(), err)
 		}
 	}
-	return readRootKey(path)
+	return c.readRootKey(ctx)
+}
+
+type keyFile string
+
+func (f keyFile) Read(context.Context) ([]byte, error) { return os.ReadFile(string(f)) }
+
+func (f keyFile) Create(_ context.Context, text []byte) error {
+	// Unlike a rename, a link never replaces the key of a replica that came first.
+	if err := writeKey(string(f), os.Link, text); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+func (f keyFile) Replace(ctx context.Context, old, text []byte, suffix string) (string, error) {
+	// Others may read the key through the file that a link leads to.
+	path, err := filepath.EvalSymlinks(string(f))
+	if err != nil {
+		return "", err
+	}
+	lock := flock.New(path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if current, err := f.Read(ctx); err != nil || string(current) != string(old) {
+		return "", errors.Join(errors.New("it was changed meanwhile"), err)
+	}
+	if err := writeKey(path+suffix, os.Link, old); err != nil {
+		return "", err
+	}
+	return path + suffix, writeKey(path, os.Rename, text)
+}
+
+func writeKey(path string, publish func(temp, path string) error, text []byte) error {
+	return createFile(path, publish, func(temp string) error { return os.WriteFile(temp, text, 0o600) })
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -150,7 +151,7 @@ func TestOperatorsKeyIsUsed(t *testing.T) {
 
 func TestUnusableHeaderStopsTheStart(t *testing.T) {
 	for want, spoil := range map[string]func(*Store) error{
-		"has format 2": func(s *Store) error {
+		"has format 3": func(s *Store) error {
 			header, version, _ := s.readHeader(t.Context())
 			header.Format++
 			return s.writeHeader(t.Context(), header, version)
@@ -172,7 +173,7 @@ func TestNothingIsReadableOnDisk(t *testing.T) {
 	s, config := onDisk(t)
 	secret := noise(1, 32)
 	must(notes(s).Create(t.Context(), "visible-key", wrapperspb.String("hunter2")))
-	hidden := []string{"hunter2", string(secret), string(must(readRootKey(config.KeyPath())))}
+	hidden := []string{"hunter2", string(secret), string(must(base64.StdEncoding.DecodeString(string(must(os.ReadFile(config.KeyPath()))))))}
 	for _, data := range [][]byte{secret, append(noise(2, 1<<16), secret...)} {
 		hidden = append(hidden, strings.TrimPrefix(must(s.Blobs().Put(t.Context(), data)), "sha256:"))
 	}

@@ -36,7 +36,7 @@ func Verify(ctx context.Context, config Config, database string, references Refe
 		return nil, err
 	}
 	defer s.Close()
-	if err := s.ready(ctx, config.KeyPath()); err != nil {
+	if err := s.ready(ctx, config); err != nil {
 		return nil, err
 	}
 	v := &verifier{Store: s, report: Report{ID: s.ID(), Epoch: s.Epoch()}, present: map[string]bool{}}

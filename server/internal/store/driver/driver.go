@@ -27,6 +27,13 @@ type Index struct {
 	Cluster, Namespace, State string
 }
 
+// Selects reports whether fields matches every field of i that is set.
+func (i Index) Selects(fields Index) bool {
+	return (i.Cluster == "" || i.Cluster == fields.Cluster) &&
+		(i.Namespace == "" || i.Namespace == fields.Namespace) &&
+		(i.State == "" || i.State == fields.State)
+}
+
 // Record is a value under a key. Keys are unique within a kind, may hold any
 // bytes, and are ordered bytewise.
 type Record struct {
@@ -34,6 +41,14 @@ type Record struct {
 	Version Version
 	Index   Index
 	Value   []byte
+	// Display is for a backend that shows records to people. Reads need not return it.
+	Display Display
+}
+
+// Display says in plain text what a release's record holds.
+type Display struct {
+	Release, Status string
+	Revision        int64
 }
 
 // Query selects records of one kind. The zero Query selects all.

@@ -116,9 +116,5 @@ func (r *Records) put(kind string, record driver.Record) driver.Version {
 }
 
 func matches(record driver.Record, query driver.Query) bool {
-	got, want := record.Index, query.Index
-	return record.Key > query.After && strings.HasPrefix(record.Key, query.Prefix) &&
-		(want.Cluster == "" || want.Cluster == got.Cluster) &&
-		(want.Namespace == "" || want.Namespace == got.Namespace) &&
-		(want.State == "" || want.State == got.State)
+	return record.Key > query.After && strings.HasPrefix(record.Key, query.Prefix) && query.Index.Selects(record.Index)
 }

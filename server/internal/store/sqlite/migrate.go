@@ -4,10 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"embed"
-	"fmt"
 	"io/fs"
 
 	"github.com/pressly/goose/v3"
+
+	"github.com/flotilla-sh/flotilla/server/internal/store/driver"
 )
 
 //go:embed migrations/*.sql
@@ -36,8 +37,5 @@ func checkSchema(ctx context.Context, pool *sql.DB) (*goose.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	if current > known {
-		return nil, fmt.Errorf("its schema has version %d, and this server knows versions up to %d: run a newer flotilla-server", current, known)
-	}
-	return provider, nil
+	return provider, driver.CheckSchema(current, known)
 }

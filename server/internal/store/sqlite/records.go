@@ -112,10 +112,8 @@ func recordColumns(r *driver.Record) []any {
 
 // prefixEnd returns the least SQL value above every key that has the prefix.
 func prefixEnd(prefix string) any {
-	for end := []byte(prefix); len(end) > 0; end = end[:len(end)-1] {
-		if end[len(end)-1]++; end[len(end)-1] != 0 {
-			return string(end)
-		}
+	if end := driver.PrefixEnd(prefix); end != "" {
+		return end
 	}
 	return []byte{0} // SQLite sorts any blob above all text.
 }

@@ -52,7 +52,8 @@ func expectRecord(t *testing.T, d driver.Records, kind string, want driver.Recor
 	got, err := d.Get(t.Context(), kind, want.Key)
 	expect(t, "get", err, nil)
 	if got.Key != want.Key || got.Version != want.Version || got.Index != want.Index || !bytes.Equal(got.Value, want.Value) {
-		t.Fatalf("got %.60q, want %.60q", got, want)
+		t.Fatalf("got %.60q at %s with %q and %.60q, want %s with %q and %.60q",
+			got.Key, got.Version, got.Index, got.Value, want.Version, want.Index, want.Value)
 	}
 }
 
