@@ -119,6 +119,17 @@ func (c Config) checkDurable() error {
 	return c.check()
 }
 
+// checkExists keeps a mistyped --data-dir from becoming an empty database.
+func (c Config) checkExists() error {
+	if err := c.checkDurable(); err != nil {
+		return err
+	}
+	if !c.Shared() && !exists(c.DatabasePath()) {
+		return problem.New(problem.NotFound, "there is no store in %s: give the server's --data-dir and --storage", c.DataDir)
+	}
+	return nil
+}
+
 func (c Config) cluster() (*kube.Namespace, error) {
 	config, err := kubeconfig.Load(c.Kubeconfig)
 	if err != nil {

@@ -36,6 +36,10 @@ func (s *Store) connect(ctx context.Context, config Config) error {
 			return err
 		}
 	}
+	return s.connectUnlocked(ctx, config)
+}
+
+func (s *Store) connectUnlocked(ctx context.Context, config Config) error {
 	var db database
 	var err error
 	switch {

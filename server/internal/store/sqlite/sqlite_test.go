@@ -134,3 +134,12 @@ func TestCloseAnswersEveryWriter(t *testing.T) {
 		t.Errorf("%d writes were acknowledged and %d stored: %v", acknowledged.Load(), len(keys), err)
 	}
 }
+
+func BenchmarkRecords(b *testing.B) {
+	db, err := Open(b.Context(), filepath.Join(b.TempDir(), "bench.db"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer db.Close()
+	drivertest.Benchmark(b, db.Records(), 50000)
+}

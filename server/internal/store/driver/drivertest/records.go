@@ -27,6 +27,8 @@ func Records(t *testing.T, open func(*testing.T) driver.Records) {
 		"index follows":    indexFollows,
 		"one creator wins": oneCreatorWins,
 		"no lost update":   noLostUpdate,
+		"no torn read":     noTornRead,
+		"long list":        longList,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, open(t)) })
 	}
