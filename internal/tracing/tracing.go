@@ -41,7 +41,17 @@ func Adopt(ctx context.Context, parent string) context.Context {
 	if parent == "" {
 		return ctx
 	}
-	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{Header: parent})
+	return context.WithValue(propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{Header: parent}), adoptedKey{}, true)
+}
+
+type adoptedKey struct{}
+
+// Asked is Parent, but "" for a trace that this process began unasked.
+func Asked(ctx context.Context) string {
+	if ctx.Value(adoptedKey{}) == nil {
+		return ""
+	}
+	return Parent(ctx)
 }
 
 // Timer is told how long each phase took.

@@ -20,6 +20,7 @@ import (
 	"github.com/flotilla-sh/flotilla/agent/internal/leader"
 	"github.com/flotilla-sh/flotilla/agent/internal/retry"
 	"github.com/flotilla-sh/flotilla/agent/internal/session"
+	"github.com/flotilla-sh/flotilla/internal/instrument"
 	"github.com/flotilla-sh/flotilla/internal/jointoken"
 	"github.com/flotilla-sh/flotilla/internal/kubeconfig"
 	"github.com/flotilla-sh/flotilla/internal/memwatch"
@@ -33,6 +34,7 @@ import (
 type daemon struct {
 	settings Settings
 	log      hclog.Logger
+	kit      *instrument.Kit
 	// token is nil without --join.
 	token *agentv1.JoinToken
 	// scope is nil for an agent without limits.
@@ -50,7 +52,12 @@ type daemon struct {
 
 // Run serves until ctx ends, and then shuts down gracefully and returns nil.
 func Run(ctx context.Context, settings Settings, log hclog.Logger) error {
-	d := &daemon{settings: settings, log: log}
+	kit, err := instrument.Start(ctx, "flotilla-agent", settings.Instruments, probe.NewRegistry(), log)
+	if err != nil {
+		return err
+	}
+	defer kit.Close()
+	d := &daemon{settings: settings, log: log, kit: kit}
 	if err := d.configure(); err != nil {
 		return err
 	}
@@ -105,13 +112,18 @@ func (d *daemon) configure() (err error) {
 	if d.config, err = kubeconfig.Load(s.Kubeconfig); err != nil {
 		return err
 	}
+	d.kit.Watch(d.config)
 	limited := rest.CopyConfig(d.config)
 	limited.QPS, limited.Burst = s.QPS, s.Burst
 	module, err := local.New(limited, local.Options{Namespace: s.Namespace, Logger: d.log.Named("executor"), DriftInterval: s.DriftInterval, Scope: d.scope})
 	if err != nil {
 		return err
 	}
-	d.gate = gate.New(module, s.Concurrent)
+	watched, err := d.kit.Executor(module, d.config)
+	if err != nil {
+		return err
+	}
+	d.gate = gate.New(watched, s.Concurrent)
 
 	d.config.UserAgent, d.config.Timeout, d.config.QPS = "flotilla-agent/"+version.String(), s.Election.RenewDeadline, -1
 	if d.kube, err = kubernetes.NewForConfig(d.config); err != nil {

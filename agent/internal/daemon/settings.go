@@ -10,6 +10,7 @@ import (
 	"github.com/flotilla-sh/flotilla/agent/internal/proxy"
 	"github.com/flotilla-sh/flotilla/agent/internal/retry"
 	"github.com/flotilla-sh/flotilla/agent/internal/session"
+	"github.com/flotilla-sh/flotilla/internal/instrument"
 	"github.com/flotilla-sh/flotilla/internal/memwatch"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
@@ -32,6 +33,7 @@ type Settings struct {
 
 	ShutdownTimeout time.Duration
 	MemoryWatch     memwatch.Options
+	Instruments     instrument.Settings
 }
 
 // AddFlags registers the settings.
@@ -53,6 +55,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.ShutdownTimeout, "graceful-shutdown-timeout", 20*time.Second, "how long running commands get to finish on shutdown; the next leader resumes the rest")
 	s.scope.add(flags)
 	s.MemoryWatch.AddFlags(flags)
+	s.Instruments.AddFlags(flags)
 }
 
 func (s *Settings) check() error {

@@ -37,6 +37,7 @@ type Client struct {
 	Options
 	carrier   carrier
 	connected atomic.Bool
+	expiry    atomic.Int64
 	// enrolled is closed once the server has first accepted the identity.
 	enrolled     chan struct{}
 	markEnrolled func()
@@ -57,6 +58,9 @@ func New(options Options) (*Client, error) {
 
 // Connected reports whether a session is up.
 func (c *Client) Connected() bool { return c.connected.Load() }
+
+// CertificateExpiry returns when the certificate expires, in Unix seconds, or 0 if there is none yet.
+func (c *Client) CertificateExpiry() int64 { return c.expiry.Load() }
 
 // Enrolled is closed once the server has accepted the identity.
 func (c *Client) Enrolled() <-chan struct{} { return c.enrolled }

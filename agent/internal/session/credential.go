@@ -73,6 +73,7 @@ func (c *Client) enrol(ctx context.Context) error {
 	}
 	// The floor keeps a clock that is far ahead from renewing without a pause.
 	c.certificate, c.renewAt = certificate.Raw, time.Now().Add(max(time.Until(certificate.NotAfter)/2, time.Second))
+	c.expiry.Store(certificate.NotAfter.Unix())
 	c.Log.Info("got a certificate", "expires", certificate.NotAfter.Format(time.RFC3339))
 	c.markEnrolled()
 	return nil

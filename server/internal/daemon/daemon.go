@@ -37,6 +37,7 @@ type daemon struct {
 	metrics  *prometheus.Registry
 	ports    listeners
 	ready    atomic.Bool
+	instruments
 
 	store    *store.Store
 	users    *auth.Users
@@ -95,6 +96,9 @@ func (d *daemon) start(ctx context.Context) (err error) {
 			d.log.Error("closing the store", "error", err)
 		}
 	})
+	if err := d.startObserving(ctx); err != nil {
+		return err
+	}
 	authority, err := auth.LoadAuthority(ctx, d.store)
 	if err != nil {
 		return err

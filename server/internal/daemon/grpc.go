@@ -19,6 +19,7 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/access"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
+	"github.com/flotilla-sh/flotilla/server/internal/observe"
 )
 
 // maxRequest bounds one message to the server. Charts and manifests come in
@@ -27,7 +28,7 @@ const maxRequest = chart.MaxValuesBytes + 2<<20
 
 // newGRPCServer returns a server whose every call is authorised, counted, and
 // kept from panicking. Its methods may return any error: it becomes a status.
-func newGRPCServer(secure *tls.Config, guard *access.Guard, metrics prometheus.Registerer, log hclog.Logger) *grpc.Server {
+func newGRPCServer(secure *tls.Config, guard *access.Guard, observer *observe.Observer, metrics prometheus.Registerer, log hclog.Logger) *grpc.Server {
 	i := interceptor{guard: guard, log: log, calls: promauto.With(metrics).NewCounterVec(
 		prometheus.CounterOpts{Name: "flotilla_grpc_calls_total", Help: "Finished gRPC calls."}, []string{"method", "code"})}
 	return grpc.NewServer(
@@ -36,6 +37,8 @@ func newGRPCServer(secure *tls.Config, guard *access.Guard, metrics prometheus.R
 		grpc.StreamInterceptor(i.stream),
 		grpc.ChainUnaryInterceptor(auth.EndUnary),
 		grpc.ChainStreamInterceptor(auth.EndStream),
+		grpc.ChainUnaryInterceptor(observer.Unary),
+		grpc.ChainStreamInterceptor(observer.Stream),
 		grpc.ConnectionTimeout(10*time.Second),
 		grpc.MaxRecvMsgSize(maxRequest),
 		grpc.MaxConcurrentStreams(1024),

@@ -13,9 +13,14 @@ func (d *daemon) serveLocal(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	d.kit.Watch(config)
 	module, err := local.New(config, local.Options{Logger: d.log.Named("local"), DriftInterval: d.settings.DriftInterval})
 	if err != nil {
 		return err
 	}
-	return d.clusters.ServeLocal(ctx, d.settings.LocalCluster, module, kubeconfig.ServerVersion(ctx, config))
+	watched, err := d.kit.Executor(module, config)
+	if err != nil {
+		return err
+	}
+	return d.clusters.ServeLocal(ctx, d.settings.LocalCluster, watched, kubeconfig.ServerVersion(ctx, config))
 }

@@ -25,6 +25,7 @@ type Settings struct {
 	Identity auth.Settings
 
 	Releases ReleaseSettings
+	Observe  ObserveSettings
 
 	ShutdownTimeout time.Duration
 	MemoryWatch     memwatch.Options
@@ -44,6 +45,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	s.Identity.AddFlags(flags)
 	s.MemoryWatch.AddFlags(flags)
 	s.Releases.addFlags(flags)
+	s.Observe.addFlags(flags)
 }
 
 func (s *Settings) check() error {

@@ -24,7 +24,8 @@ func (d *daemon) startTransport(ctx context.Context, authority *auth.Authority, 
 	if err != nil {
 		return err
 	}
-	d.grpc = newGRPCServer(d.users.ListenerTLS(secure), guard, d.metrics, d.log.Named("api"))
+	d.grpc = newGRPCServer(d.users.ListenerTLS(secure), guard, d.observer, d.metrics, d.log.Named("api"))
+	d.observeCertificates(secure)
 	d.onStop(func(context.Context) {
 		defer time.AfterFunc(lastCalls, d.grpc.Stop).Stop()
 		d.grpc.GracefulStop()

@@ -18,6 +18,7 @@ import (
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/draft"
+	"github.com/flotilla-sh/flotilla/server/internal/observe"
 	"github.com/flotilla-sh/flotilla/server/internal/operation"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 	"github.com/flotilla-sh/flotilla/server/internal/survey"
@@ -36,6 +37,8 @@ type Parts struct {
 	Engine   *operation.Engine
 	Clusters operation.Clusters
 	Log      hclog.Logger
+	// Observer may be nil.
+	Observer *observe.Observer
 }
 
 // Service is safe for concurrent use. What it runs ends with the clusters' sessions.

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/flotilla-sh/flotilla/internal/feature"
 	"github.com/flotilla-sh/flotilla/internal/link"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
@@ -37,6 +38,8 @@ type monitor struct {
 	mu sync.Mutex
 	// marks is nil until the cluster has shown that it looks for drift.
 	marks map[key]*modulev1.Mark
+	// drifted has the releases with known drift.
+	drifted map[key]bool
 
 	// taught has the revisions by Helm that the cluster has been given in this session.
 	taught map[key]*storev1.Baseline
@@ -47,7 +50,7 @@ var everyRelease = key{}
 
 func (s *Service) follow(ctx context.Context, name string, cluster module.Cluster) {
 	m := &monitor{
-		Service: s, name: name, cluster: cluster, taught: map[key]*storev1.Baseline{},
+		Service: s, name: name, cluster: cluster, taught: map[key]*storev1.Baseline{}, drifted: map[key]bool{},
 		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[key](firstRetry, lastRetry)),
 	}
 	s.monitors.Store(name, m)
@@ -126,6 +129,9 @@ func (m *monitor) attend(ctx context.Context, k key) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := m.announce(ctx, entry.Value); err != nil {
+		return err
+	}
 	record, mark := entry.Value, m.mark(k)
 	latest := release.Latest(record.GetHistory()).GetSummary()
 	baseline := release.BaselineOf(latest)
@@ -171,7 +177,7 @@ func outdated(record *storev1.Release, mark *modulev1.Mark) bool {
 
 // due reports whether a correction is. If one will be, the release is queued for then.
 func (m *monitor) due(k key, record *storev1.Release) bool {
-	if !correctable(record) {
+	if !correctable(record) || !m.Observer.Enabled(feature.DriftCorrection) {
 		return false
 	}
 	wait := time.Until(nextCorrection(record.GetDrift()))

@@ -28,6 +28,8 @@ type attempt struct {
 	feed    *feed
 	// cancelled is closed once the work has been asked to stop.
 	cancelled chan struct{}
+	// outcome is the problem that the work has ended with, for its span.
+	outcome error
 }
 
 // attempt returns an error only if the work is to be tried again.
@@ -48,6 +50,8 @@ func (r *runner) attempt(ctx context.Context) error {
 	a.feed = r.feeds.join(a.id)
 	defer r.feeds.leave(a.feed)
 
+	ctx, end := r.parts.Observer.Attempt(ctx, work)
+	defer func() { end(cmp.Or(err, a.outcome)) }()
 	working, stop := context.WithCancelCause(ctx)
 	var keeper sync.WaitGroup
 	keeper.Go(func() { stop(a.keepLease(working)) })
@@ -69,6 +73,7 @@ func (r *runner) attempt(ctx context.Context) error {
 	if problem.Is(err, problem.Internal) {
 		r.log.Error("operation failed", "operation", a.id, "error", err)
 	}
+	a.outcome = err
 	_, err = a.change(ctx, func(record *storev1.Release, work *storev1.Work) { abandon(record, work, err) })
 	if errors.Is(err, errLost) {
 		return nil
@@ -153,6 +158,7 @@ func (a *attempt) carryOut(ctx context.Context, record *storev1.Release) (err er
 	for err == nil {
 		switch work := queuedWork(record, a.id); {
 		case work == nil:
+			a.outcome = problem.FromProto(within(record, a.id).GetProblem())
 			return nil
 		case work.GetPrepared() == nil:
 			record, err = a.prepare(ctx, record, work)

@@ -21,11 +21,13 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/flotilla-sh/flotilla/internal/logging"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/draft"
+	"github.com/flotilla-sh/flotilla/server/internal/observe"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 	"github.com/flotilla-sh/flotilla/server/internal/survey"
@@ -47,6 +49,8 @@ type Parts struct {
 	Drafter  *draft.Drafter
 	Clusters Clusters
 	Log      hclog.Logger
+	// Observer may be nil.
+	Observer *observe.Observer
 }
 
 // Engine runs operations. It is safe for concurrent use.
@@ -158,6 +162,6 @@ func (e *Engine) update(ctx context.Context, ref *flotillav1.ReleaseRef, change 
 // complain logs the failure of a background task, unless it was told to end.
 func (e *Engine) complain(ctx context.Context, task string, err error) {
 	if err != nil && ctx.Err() == nil {
-		e.parts.Log.Warn(task+" failed", "error", err)
+		logging.For(ctx, e.parts.Log).Warn(task+" failed", "error", err)
 	}
 }

@@ -1,12 +1,14 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
 
 	"github.com/flotilla-sh/flotilla/internal/conceal"
 	"github.com/flotilla-sh/flotilla/internal/link"
+	"github.com/flotilla-sh/flotilla/internal/tracing"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
@@ -84,7 +86,8 @@ func (a *attempt) send(ctx context.Context, prepared *storev1.Prepared, fence *m
 	if err := a.parts.Ledger.Load(ctx, prepared.GetCommand(), cmd); err != nil {
 		return nil, err
 	}
-	cmd.Fence, cmd.Cancel = fence, cancel
+	cmd.Fence, cmd.Cancel, cmd.Verb = fence, cancel, prepared.GetVerb()
+	a.parts.Observer.Adjust(cmd)
 	call := a.cluster.Update
 	switch prepared.GetVerb() {
 	case flotillav1.Verb_VERB_INSTALL:
@@ -97,6 +100,8 @@ func (a *attempt) send(ctx context.Context, prepared *storev1.Prepared, fence *m
 		call = a.cluster.Test
 	}
 	secrets := conceal.Secrets(prepared.GetSecrets())
+	ctx, end := tracing.Phase(ctx, "execute")
 	result, err := call(ctx, cmd, func(event *flotillav1.Event) { a.feed.publish(secrets.Event(event)) })
+	end(cmp.Or(err, problem.FromProto(result.GetProblem())))
 	return secrets.Result(result), err
 }

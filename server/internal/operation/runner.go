@@ -14,6 +14,7 @@ import (
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
+	"github.com/flotilla-sh/flotilla/server/internal/webhook"
 )
 
 const (
@@ -115,14 +116,23 @@ func (r *runner) settle(ctx context.Context, operations []*flotillav1.Operation)
 		if err := r.archive.close(ctx, operation); err != nil {
 			return err
 		}
+		if err := r.parts.Observer.Notify(ctx, webhook.OfOperation(operation)); err != nil {
+			return err
+		}
 		settled[operation.GetId()] = true
 		r.log.Info("operation finished", "operation", operation.GetId(), "verb", operation.GetVerb(), "state", operation.GetState(),
 			"revision", operation.GetRevision().GetNumber(), "reason", operation.GetProblem().GetReason())
 	}
+	// Of several servers, the one that removes an operation counts it.
+	var removed []*flotillav1.Operation
 	_, err := r.update(ctx, r.ref, func(record *storev1.Release) error {
+		removed = slices.DeleteFunc(slices.Clone(record.GetFinished()), func(o *flotillav1.Operation) bool { return !settled[o.GetId()] })
 		record.Finished = slices.DeleteFunc(record.GetFinished(), func(o *flotillav1.Operation) bool { return settled[o.GetId()] })
 		return nil
 	})
+	if err == nil {
+		r.parts.Observer.Finished(removed)
+	}
 	return err
 }
 
@@ -131,9 +141,9 @@ func (r *runner) interrupted(cause error) time.Duration {
 	if r.open.Err() != nil {
 		cause = errShuttingDown
 	}
-	if r.troubled.IsZero() {
+	first := r.troubled.IsZero()
+	if first {
 		r.troubled = time.Now()
-		r.log.Info("operations are held up", "reason", cause)
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.alive), lastWrite)
 	defer cancel()
@@ -150,6 +160,9 @@ func (r *runner) interrupted(cause error) time.Duration {
 		pause = min(offlinePause, r.settings.StartPatience)
 	}
 	for _, work := range record.GetQueue() {
+		if first {
+			r.log.Info("operation is held up", "operation", work.GetOperation().GetId(), "reason", cause)
+		}
 		if operation := work.GetOperation(); operation.GetState() == deferred {
 			pause = min(pause, max(time.Until(operation.GetExpires().AsTime()), r.settings.MinRetryDelay))
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/flotilla-sh/flotilla/internal/chart"
+	"github.com/flotilla-sh/flotilla/internal/tracing"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -23,7 +24,9 @@ var errDied = errors.New("the render worker died")
 // once for each distinct request. Output.CRDFiles is left empty.
 //
 // A chart that exceeds the pool's time or memory is refused with problem.Limit.
-func (p *Pool) Render(ctx context.Context, in chart.Input, archive func(context.Context) ([]byte, error), lookup chart.Lookup) (*chart.Output, error) {
+func (p *Pool) Render(ctx context.Context, in chart.Input, archive func(context.Context) ([]byte, error), lookup chart.Lookup) (_ *chart.Output, err error) {
+	ctx, end := tracing.Phase(ctx, "render")
+	defer func() { end(err) }()
 	ctx, cancel := context.WithCancel(ctx)
 	defer context.AfterFunc(p.life, cancel)()
 	j := &job{pool: p, in: in, sources: sources{archive: archive, lookup: lookup}}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/flotilla-sh/flotilla/internal/link"
+	"github.com/flotilla-sh/flotilla/internal/tracing"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
@@ -59,6 +60,9 @@ func (d *driver) run() {
 	for ctx.Err() == nil {
 		pause := sweepInterval
 		b, err := d.turn(ctx)
+		if err == nil {
+			err = d.announce(ctx, b.record)
+		}
 		switch d.complain("advancing rollout "+d.id, err); {
 		case err != nil:
 		case !live(b.record) && d.retire(d):
@@ -128,7 +132,8 @@ func (d *driver) dispatch(ctx context.Context, b *board, steps *sync.WaitGroup) 
 			s.abort(cmp.Or(b.record.GetUndoer(), "a restore of the server"))
 		}
 		if fresh {
-			steps.Go(func() { s.run(ctx) })
+			traced := tracing.Adopt(ctx, b.record.GetTraceparent())
+			steps.Go(func() { s.run(traced) })
 		}
 	}
 }

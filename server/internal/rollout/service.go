@@ -20,6 +20,7 @@ import (
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/observe"
 	"github.com/flotilla-sh/flotilla/server/internal/operation"
 	"github.com/flotilla-sh/flotilla/server/internal/proposal"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
@@ -37,6 +38,8 @@ type Parts struct {
 	Planner *proposal.Planner
 	Engine  *operation.Engine
 	Log     hclog.Logger
+	// Observer may be nil.
+	Observer *observe.Observer
 	// Retention is how long a rollout is kept after its last change.
 	Retention time.Duration
 }
@@ -60,12 +63,7 @@ type Service struct {
 // Start returns a service that is resuming the unfinished rollouts. The caller must stop it.
 func Start(parts Parts) *Service {
 	s := &Service{parts: parts, started: time.Now(), drivers: map[string]*driver{}, changed: make(chan struct{})}
-	s.records = store.NewTable(parts.Store, "rollout", func(record *storev1.Rollout) store.Index {
-		if live(record) {
-			return store.Index{State: stateLive}
-		}
-		return store.Index{}
-	})
+	s.records = store.NewTable(parts.Store, "rollout", indexOf)
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.tasks.Go(func() { wait.UntilWithContext(s.ctx, s.sweep, sweepInterval) })
 	s.tasks.Go(func() { wait.UntilWithContext(s.ctx, s.tidy, tidyInterval) })
@@ -145,6 +143,7 @@ func (s *Service) update(ctx context.Context, id string, script *storev1.Script,
 		}
 		if differs = !proto.Equal(before, record); differs {
 			b.Updated = timestamppb.New(b.now)
+			s.note(record, before.GetRollout().GetState())
 		}
 		return nil
 	})

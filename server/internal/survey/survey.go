@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/flotilla-sh/flotilla/internal/digest"
+	"github.com/flotilla-sh/flotilla/internal/tracing"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
@@ -90,7 +91,9 @@ func (s *Surveyor) Inspect(ctx context.Context, cluster module.Reader, ref *flot
 // Survey compares a release's record with its cluster. It stores the content of
 // revisions that it takes in, and changes no record. An obstacle that it finds
 // comes with the situation, of which only the inspection is then of use.
-func (s *Surveyor) Survey(ctx context.Context, cluster module.Reader, record *storev1.Release, purpose Purpose) (*Situation, error) {
+func (s *Surveyor) Survey(ctx context.Context, cluster module.Reader, record *storev1.Release, purpose Purpose) (_ *Situation, err error) {
+	ctx, end := tracing.Phase(ctx, "survey")
+	defer func() { end(err) }()
 	situation, err := s.Inspect(ctx, cluster, record.GetRef())
 	if err != nil {
 		return nil, err
