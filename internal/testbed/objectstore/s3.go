@@ -33,14 +33,20 @@ func (s *Server) seaweedFS(ctx context.Context) error {
 		"-s3", "-s3.ip.bind", "127.0.0.1", "-s3.port", port(address), "-s3.port.iceberg=0", "-s3.config", identities, "-s3.localSocket", filepath.Join(s.dir, "s3.sock"),
 	}
 	for _, flag := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
-		args = append(args, "-"+flag, port(testbed.FreeAddr()))
+		number := port(testbed.FreeAddr())
+		args = append(args, "-"+flag, number)
+		// It leaves a socket for each gRPC port, in a place that no flag changes.
+		if part, ok := strings.CutSuffix(flag, ".port.grpc"); ok {
+			s.stops = append(s.stops, func() { _ = os.Remove("/tmp/seaweedfs-" + part + "-grpc-" + number + ".sock") })
+		}
 	}
 	client := s3.New(s3.Options{
 		Region: "us-east-1", BaseEndpoint: aws.String("http://" + address), UsePathStyle: true, HTTPClient: loopbackClient(),
 		Credentials: credentials.NewStaticCredentialsProvider(id, secret, ""), Retryer: aws.NopRetryer{},
 	})
 	var created bool
-	return s.run(ctx, "weed", nil, args, func(ctx context.Context) error {
+	// A new master makes a second volume only after fifteen seconds, and writes wait.
+	return s.run(ctx, "weed", []string{"WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}, args, func(ctx context.Context) error {
 		if !created {
 			if _, err := client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String(Container)}); err != nil {
 				return err
