@@ -20,6 +20,9 @@ type Options struct {
 	Dir string
 	// Workloads adds kube-controller-manager, kube-scheduler, kwok and a Node.
 	Workloads bool
+	// NoKubelet leaves kwok and its Node out of Workloads, for a test that plays
+	// the kubelet itself.
+	NoKubelet bool
 	// Audit records requests, for Requests.
 	Audit bool
 	// Fsync makes etcd sync its writes as in production. Benchmarks need that;
@@ -112,7 +115,7 @@ func (c *Cluster) start(ctx context.Context, options Options) error {
 		return err
 	}
 	if options.Workloads {
-		return c.startWorkloads(ctx)
+		return c.startWorkloads(ctx, options)
 	}
 	return nil
 }

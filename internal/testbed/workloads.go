@@ -37,11 +37,7 @@ const nodeName = "simulated"
 //go:embed stages.yaml
 var stages string
 
-func (c *Cluster) startWorkloads(ctx context.Context) error {
-	kubelet := FreeAddr()
-	if err := c.createNodeAndStorage(ctx, kubelet); err != nil {
-		return err
-	}
+func (c *Cluster) startWorkloads(ctx context.Context, options Options) error {
 	shared := []string{
 		"--kubeconfig=" + c.path(systemKubeconfig),
 		"--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=2000",
@@ -59,7 +55,11 @@ func (c *Cluster) startWorkloads(ctx context.Context) error {
 		return err
 	}
 	scheduler, err := c.run("kube-scheduler", nil, shared...)
-	if err != nil {
+	if err != nil || options.NoKubelet {
+		return err
+	}
+	kubelet := FreeAddr()
+	if err := c.createNodeAndStorage(ctx, kubelet); err != nil {
 		return err
 	}
 	kwok, err := c.startKwok(kubelet)

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/flotilla-sh/flotilla/internal/trouble"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
 )
@@ -144,8 +145,8 @@ func runsOf(target Target, pod *corev1.Pod) []run {
 		return nil
 	}
 	var runs []run
-	for _, c := range containersOf(pod) {
-		if hasRun(&c) {
+	for _, c := range trouble.Containers(pod) {
+		if trouble.HasRun(&c) {
 			runs = append(runs, run{pod.UID, c.Name, c.RestartCount})
 		}
 	}
