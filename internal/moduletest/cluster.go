@@ -1,6 +1,7 @@
 package moduletest
 
 import (
+	"crypto/rand"
 	"fmt"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/dynamic"
@@ -114,4 +116,33 @@ func (r *Release) Finish(job *modulev1.Object, succeeded bool) {
 		status = fmt.Sprintf("succeeded: 1, completionTime: %q, conditions: [{type: SuccessCriteriaMet, status: 'True'}, {type: Complete, status: 'True'}]", now)
 	}
 	r.Edit(job, fmt.Sprintf("{status: {startTime: %q, %s}}", now, status), "status")
+}
+
+// Grant lets a subject of the kind User or Group do everything to some of the
+// namespace's core resources, and returns once that is in force.
+func (r *Release) Grant(kind, subject string, resources ...string) {
+	r.Helper()
+	name := "grant-" + strings.ToLower(rand.Text()[:8])
+	r.Put(r.Unclaimed(fmt.Sprintf("{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: %s}, rules: [{apiGroups: [''], resources: [%s], verbs: ['*']}]}",
+		name, strings.Join(resources, ", "))))
+	r.Put(r.Unclaimed(fmt.Sprintf("{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: %s}, roleRef: {kind: Role, name: %[1]s}, subjects: [{kind: %s, name: %q}]}", name, kind, subject)))
+	who := map[string]any{"user": subject}
+	if kind == "Group" {
+		who = map[string]any{"groups": []any{subject}}
+	}
+	who["resourceAttributes"] = map[string]any{"namespace": r.Namespace, "verb": "get", "resource": resources[0]}
+	reviews := r.client.Resource(schema.GroupVersionResource{Group: "authorization.k8s.io", Version: "v1", Resource: "subjectaccessreviews"})
+	r.Eventually("the grant is in force", func() bool {
+		answer, err := reviews.Create(r.Context(), &unstructured.Unstructured{Object: map[string]any{
+			"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": who,
+		}}, metav1.CreateOptions{})
+		r.Check(err)
+		allowed, _, _ := unstructured.NestedBool(answer.Object, "status", "allowed")
+		return allowed
+	})
+}
+
+// Account returns the user name of a service account in the release's namespace.
+func (r *Release) Account(name string) string {
+	return "system:serviceaccount:" + r.Namespace + ":" + name
 }

@@ -40,6 +40,7 @@ releases:
     createNamespace: true
     crds: upgrade
     noHooks: true
+    serviceAccount: deployer
     takeOwnership: true
     forceConflicts: false
     forceReplace: true
@@ -80,7 +81,7 @@ func TestEveryKeyReachesTheRequest(t *testing.T) {
 		upgrade {
 			release {namespace: "shop" name: "web"} chart {digest: "d" skip_schema_validation: true}
 			apply {force_replace: true refuse_conflicts: true take_ownership: true recreate_immutable: true cleanup_on_fail: true skip_validation: true}
-			run {timeout {seconds: 90} wait_for_jobs: true no_hooks: true}
+			run {timeout {seconds: 90} wait_for_jobs: true no_hooks: true service_account: "deployer"}
 			record {description: "why" labels {key: "tier" value: "1"} history_max: 0 no_helm_record: true
 				drift {mode: DRIFT_MODE_OFF ignore {kind: "Deployment" name: "web" paths: "spec.replicas"}}}
 			crds: CRD_POLICY_UPGRADE create_namespace: true rollback_on_failure: true install: true values_mode: VALUES_MODE_RESET}`)

@@ -52,6 +52,7 @@ func Run(t *testing.T, cluster module.Cluster, config *rest.Config) {
 			"status":                    status,
 			"capabilities":              capabilities,
 			"lookup":                    lookup,
+			"a service account":         serviceAccount,
 			"marks":                     marks,
 		} {
 			t.Run(name, func(t *testing.T) {
