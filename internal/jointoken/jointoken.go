@@ -68,6 +68,9 @@ func Format(token *agentv1.JoinToken) (string, error) {
 	// Without the checksum, a slip in copying could leave an agent dialling a
 	// wrong address for ever.
 	body = binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body))
+	if base64.RawURLEncoding.EncodedLen(len(body)) > maxLength {
+		return "", problem.New(problem.Limit, "a join token would exceed the limit of %d characters: give the server fewer URLs in --nats-agent-url", maxLength)
+	}
 	return prefix + base64.RawURLEncoding.EncodeToString(body), nil
 }
 

@@ -14,6 +14,8 @@ import (
 type Client struct {
 	conn *Conn
 	sent *cache[struct{}]
+	// cluster is set on the session of a Relay.
+	cluster string
 	// honoursCaller is the agent's Hello.honours_caller.
 	honoursCaller bool
 }
@@ -108,6 +110,7 @@ func (c *Client) call(ctx context.Context, req *agentv1.Request, on listener) (*
 	if reply := c.unhonoured(req); reply != nil {
 		return reply, problem.FromProto(reply.GetProblem())
 	}
+	req.Cluster = c.cluster
 	k := c.conn.open()
 	reply, err := converse(ctx, k, req, on)
 	if err != nil {

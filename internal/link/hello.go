@@ -29,6 +29,10 @@ func IntroduceScoped(ctx context.Context, conn *Conn, kubernetesVersion string, 
 		return nil, problem.New(problem.Invalid, "server %.40q speaks agent protocol %d, and agent %s speaks %d to %d: run the same version of both",
 			hello.GetVersion(), hello.GetProtocol(), version.String(), OldestProtocol, Protocol)
 	}
+	// An older server doesn't check this itself.
+	if err := version.CheckSkew(version.String(), hello.GetVersion()); err != nil {
+		return nil, problem.New(problem.Invalid, "%w", err)
+	}
 	return hello, nil
 }
 

@@ -24,7 +24,11 @@ const maxBacklog = 8 << 20
 // the call. It returns the reason when the session ends. When ctx ends, it ends
 // the calls, sends their last replies and returns ctx's error.
 func Serve(ctx context.Context, conn *Conn, target module.Cluster, log hclog.Logger) error {
-	s := &server{target: target, log: log, held: newCache[*modulev1.Content](contentCache)}
+	return serveAll(ctx, conn, func(string) (module.Cluster, error) { return target, nil }, log)
+}
+
+func serveAll(ctx context.Context, conn *Conn, find func(cluster string) (module.Cluster, error), log hclog.Logger) error {
+	s := &server{find: find, log: log, held: newCache[*modulev1.Content](contentCache)}
 	var calls sync.WaitGroup
 	for {
 		select {
@@ -44,9 +48,9 @@ func Serve(ctx context.Context, conn *Conn, target module.Cluster, log hclog.Log
 }
 
 type server struct {
-	target module.Cluster
-	log    hclog.Logger
-	held   *cache[*modulev1.Content]
+	find func(cluster string) (module.Cluster, error)
+	log  hclog.Logger
+	held *cache[*modulev1.Content]
 }
 
 func (s *server) serve(ctx context.Context, k *call) {
@@ -76,35 +80,39 @@ func (s *server) answer(ctx context.Context, k *call) (_ *agentv1.Reply, err err
 	}
 	ctx = tracing.Adopt(logging.WithOperation(ctx, req.GetOperationId()), req.GetTraceparent())
 	defer Contain(logging.For(ctx, s.log), &err)
+	target, err := s.find(req.GetCluster())
+	if err != nil {
+		return nil, err
+	}
 	switch body := req.GetBody().(type) {
 	case *agentv1.Request_Create:
-		return s.command(ctx, k, body.Create, s.target.Create)
+		return s.command(ctx, k, body.Create, target.Create)
 	case *agentv1.Request_Update:
-		return s.command(ctx, k, body.Update, s.target.Update)
+		return s.command(ctx, k, body.Update, target.Update)
 	case *agentv1.Request_Rollback:
-		return s.command(ctx, k, body.Rollback, s.target.Rollback)
+		return s.command(ctx, k, body.Rollback, target.Rollback)
 	case *agentv1.Request_Delete:
-		return s.command(ctx, k, body.Delete, s.target.Delete)
+		return s.command(ctx, k, body.Delete, target.Delete)
 	case *agentv1.Request_Test:
-		return s.command(ctx, k, body.Test, s.target.Test)
+		return s.command(ctx, k, body.Test, target.Test)
 	case *agentv1.Request_DryRun:
 		return s.command(ctx, k, body.DryRun, func(ctx context.Context, cmd *modulev1.Command, _ module.Events) (*modulev1.Result, error) {
-			return s.target.DryRun(ctx, cmd)
+			return target.DryRun(ctx, cmd)
 		})
 	case *agentv1.Request_Status:
-		status, err := s.target.Status(ctx, body.Status, s.events(ctx, k))
+		status, err := target.Status(ctx, body.Status, s.events(ctx, k))
 		return &agentv1.Reply{Body: &agentv1.Reply_Status{Status: status}}, err
 	case *agentv1.Request_Inspect:
-		inspection, err := s.target.Inspect(ctx, body.Inspect)
+		inspection, err := target.Inspect(ctx, body.Inspect)
 		return &agentv1.Reply{Body: &agentv1.Reply_Inspection{Inspection: inspection}}, err
 	case *agentv1.Request_Lookup:
-		found, err := s.target.Lookup(ctx, body.Lookup)
+		found, err := target.Lookup(ctx, body.Lookup)
 		return &agentv1.Reply{Body: &agentv1.Reply_Lookup{Lookup: found}}, err
 	case *agentv1.Request_ReadHelmRecord:
-		record, err := s.target.ReadHelmRecord(ctx, body.ReadHelmRecord)
+		record, err := target.ReadHelmRecord(ctx, body.ReadHelmRecord)
 		return &agentv1.Reply{Body: &agentv1.Reply_HelmRecord{HelmRecord: record}}, err
 	case *agentv1.Request_WatchMarks:
-		return &agentv1.Reply{}, s.watchMarks(ctx, k, body.WatchMarks)
+		return &agentv1.Reply{}, watchMarks(ctx, k, target, body.WatchMarks)
 	default:
 		return nil, problem.New(problem.Invalid, "agent %s does not know this request: upgrade the agent", version.String())
 	}
@@ -143,10 +151,10 @@ func (s *server) events(ctx context.Context, k *call) module.Events {
 
 // watchMarks fails the watch if it can't send: marks may not be lost, and the
 // next watch starts with all of them.
-func (s *server) watchMarks(ctx context.Context, k *call, req *modulev1.MarksRequest) error {
+func watchMarks(ctx context.Context, k *call, target module.Cluster, req *modulev1.MarksRequest) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	err := s.target.WatchMarks(ctx, req, func(marks *modulev1.Marks) {
+	err := target.WatchMarks(ctx, req, func(marks *modulev1.Marks) {
 		if k.backlog() > maxBacklog {
 			fail(problem.New(problem.Unavailable, "the link to the server is too slow for the watch of releases"))
 		}

@@ -150,7 +150,7 @@ func (d *daemon) work(ctx context.Context) error {
 	}
 	d.log.Info("starting", "version", version.String(), "cluster", id.Token.GetCluster())
 	client, err := session.New(session.Options{
-		Identity: id, Transport: s.Transport, Backoff: s.Backoff, Scope: d.scope, Log: d.log,
+		Identity: id, Transport: s.Transport, NATS: s.NATS, Backoff: s.Backoff, Scope: d.scope, Log: d.log,
 		KubernetesVersion: func(ctx context.Context) string { return kubeconfig.ServerVersion(ctx, d.config) },
 	})
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/flotilla-sh/flotilla/agent/internal/session"
 	"github.com/flotilla-sh/flotilla/internal/instrument"
 	"github.com/flotilla-sh/flotilla/internal/memwatch"
+	"github.com/flotilla-sh/flotilla/internal/natsclient"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -21,6 +22,7 @@ type Settings struct {
 	Kubeconfig, Namespace string
 	ProbeListen           string
 
+	NATS       natsclient.Settings
 	Backoff    retry.Backoff
 	Election   leader.Timing
 	Concurrent int
@@ -53,6 +55,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&s.Burst, "kube-api-burst", 4000, "requests that may exceed --kube-api-qps at once")
 	flags.DurationVar(&s.DriftInterval, "drift-interval", time.Minute, "pause between looks for drift, lengthened at random by up to a quarter; 0 for none")
 	flags.DurationVar(&s.ShutdownTimeout, "graceful-shutdown-timeout", 20*time.Second, "how long running commands get to finish on shutdown; the next leader resumes the rest")
+	s.NATS.AddFlags(flags, "URLs of an external NATS cluster for --transport nats (default those of the join token)")
 	s.scope.add(flags)
 	s.MemoryWatch.AddFlags(flags)
 	s.Instruments.AddFlags(flags)
@@ -62,6 +65,8 @@ func (s *Settings) check() error {
 	switch {
 	case s.Transport != session.GRPC && s.Transport != session.NATS:
 		return problem.New(problem.Invalid, "--transport %q: use grpc or nats", s.Transport)
+	case s.Transport != session.NATS && s.NATS.Given():
+		return problem.New(problem.Invalid, "the --nats-* flags need --transport nats")
 	case s.Namespace == "":
 		return problem.New(problem.Invalid, "--namespace must not be empty")
 	case s.Backoff.Min <= 0 || s.Backoff.Max < s.Backoff.Min:
@@ -75,5 +80,5 @@ func (s *Settings) check() error {
 	case s.ShutdownTimeout < 0:
 		return problem.New(problem.Invalid, "--graceful-shutdown-timeout must not be negative")
 	}
-	return cmp.Or(s.Election.Check(), proxy.Check())
+	return cmp.Or(s.Election.Check(), s.NATS.Check(), proxy.Check())
 }

@@ -5,7 +5,9 @@ import (
 	"crypto/tls"
 	"time"
 
+	"github.com/flotilla-sh/flotilla/agent/internal/proxy"
 	"github.com/flotilla-sh/flotilla/internal/link"
+	"github.com/flotilla-sh/flotilla/internal/natsclient"
 	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
@@ -31,10 +33,18 @@ type carrier interface {
 	dial(ctx context.Context, secure *tls.Config) (conn *link.Conn, hangUp func(), err error)
 }
 
-func newCarrier(transport string, token *agentv1.JoinToken) (carrier, error) {
+func newCarrier(transport string, token *agentv1.JoinToken, external natsclient.Settings) (carrier, error) {
+	if len(external.URLs) == 0 {
+		external.URLs = token.GetNatsUrls()
+	}
 	switch {
 	case transport == GRPC && token.GetGrpcAddress() != "":
-		return grpcCarrier{address: token.GetGrpcAddress()}, nil
+		return grpcCarrier{address: token.GetGrpcAddress(), open: proxy.Dial}, nil
+	case transport == NATS && len(external.URLs) > 0:
+		_, err := external.Options()
+		return throughNATS(external, token), err
+	case transport == NATS && external.Given():
+		return nil, problem.New(problem.Invalid, "the join token names no external NATS cluster for the --nats-* flags: add --nats-url, or leave them out")
 	case transport == NATS && token.GetNatsAddress() != "":
 		return natsCarrier{address: token.GetNatsAddress(), cluster: token.GetCluster()}, nil
 	}

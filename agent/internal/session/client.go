@@ -14,6 +14,7 @@ import (
 	"github.com/flotilla-sh/flotilla/agent/internal/identity"
 	"github.com/flotilla-sh/flotilla/agent/internal/retry"
 	"github.com/flotilla-sh/flotilla/internal/link"
+	"github.com/flotilla-sh/flotilla/internal/natsclient"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -24,7 +25,9 @@ type Options struct {
 	Identity *identity.Identity
 	// Transport is GRPC or NATS.
 	Transport string
-	Backoff   retry.Backoff
+	// NATS is for an external cluster. Its URLs are by default the token's.
+	NATS    natsclient.Settings
+	Backoff retry.Backoff
 	// KubernetesVersion is asked before each session, and may return "".
 	KubernetesVersion func(context.Context) string
 	// Scope is reported to the server, and may be nil.
@@ -50,7 +53,7 @@ type Client struct {
 
 // New returns a Client, without calling the server.
 func New(options Options) (*Client, error) {
-	carrier, err := newCarrier(options.Transport, options.Identity.Token)
+	carrier, err := newCarrier(options.Transport, options.Identity.Token, options.NATS)
 	c := &Client{Options: options, carrier: carrier, enrolled: make(chan struct{}), turn: make(chan struct{}, 1)}
 	c.markEnrolled = sync.OnceFunc(func() { close(c.enrolled) })
 	return c, err

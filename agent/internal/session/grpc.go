@@ -3,12 +3,12 @@ package session
 import (
 	"context"
 	"crypto/tls"
+	"net"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
-	"github.com/flotilla-sh/flotilla/agent/internal/proxy"
 	"github.com/flotilla-sh/flotilla/internal/link"
 	"github.com/flotilla-sh/flotilla/internal/version"
 	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
@@ -17,12 +17,14 @@ import (
 
 type grpcCarrier struct {
 	address string
+	// open makes the connection in which TLS runs.
+	open func(ctx context.Context, address string) (net.Conn, error)
 }
 
 func (c grpcCarrier) connect(secure *tls.Config) (*grpc.ClientConn, error) {
 	return grpc.NewClient("passthrough:///"+c.address,
 		grpc.WithTransportCredentials(credentials.NewTLS(secure)),
-		grpc.WithContextDialer(proxy.Dial),
+		grpc.WithContextDialer(c.open),
 		grpc.WithUserAgent("flotilla-agent/"+version.String()))
 }
 
@@ -57,14 +59,7 @@ func (c grpcCarrier) dial(ctx context.Context, secure *tls.Config) (*link.Conn, 
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		for {
-			response, err := stream.Recv()
-			if err != nil {
-				conn.End(problem.FromStatus(err))
-				return
-			}
-			conn.Receive(response.GetFrame())
-		}
+		link.Feed(conn, stream.Recv, problem.FromStatus)
 	}()
 	return conn, func() {
 		// The server ends the stream once it has read the last frame.

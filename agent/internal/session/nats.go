@@ -42,6 +42,12 @@ type socket struct {
 	err error
 }
 
+func newSocket(ctx context.Context) *socket {
+	s := &socket{}
+	s.ctx, s.cut = context.WithCancel(context.WithoutCancel(ctx))
+	return s
+}
+
 func (s *socket) Dial(_, address string) (net.Conn, error) {
 	conn, err := proxy.Dial(s.ctx, address)
 	if s.err = err; err == nil {
@@ -51,8 +57,7 @@ func (s *socket) Dial(_, address string) (net.Conn, error) {
 }
 
 func (c natsCarrier) connect(ctx context.Context, secure *tls.Config, id string, subjects link.Subjects) (_ *natsConn, err error) {
-	n := &natsConn{socket: &socket{}, up: subjects.Up, inbox: make(chan *nats.Msg, inboxSize), closed: make(chan struct{})}
-	n.socket.ctx, n.socket.cut = context.WithCancel(context.WithoutCancel(ctx))
+	n := &natsConn{socket: newSocket(ctx), up: subjects.Up, inbox: make(chan *nats.Msg, inboxSize), closed: make(chan struct{})}
 	defer context.AfterFunc(ctx, n.socket.cut)()
 	n.client, err = nats.Connect("tls://"+c.address,
 		nats.Secure(secure), nats.UserInfo(id, ""), nats.Name("flotilla-agent"),

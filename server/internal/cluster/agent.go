@@ -11,6 +11,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/flotilla-sh/flotilla/internal/link"
+	"github.com/flotilla-sh/flotilla/internal/version"
+	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
@@ -62,8 +64,30 @@ func (r *Registry) admit(conn *link.Conn, s *session) error {
 	case !bytes.Equal(entry.Value.GetAgentKey(), s.key):
 		return replaced(s.name)
 	}
+	if err := version.CheckSkew(hello.GetVersion(), version.String()); err != nil {
+		return r.refuse(s, err)
+	}
+	if err := r.claim(s); err != nil {
+		return err
+	}
 	s.module = link.Welcome(conn, hello)
 	return r.begin(s)
+}
+
+// refuse leaves in the record why an agent is turned away. The agent keeps its
+// identity and goes on calling, so putting either side right is enough.
+func (r *Registry) refuse(s *session, cause error) error {
+	_, err := r.records.Update(s.ctx, s.name, func(record *storev1.Cluster) error {
+		if !r.online(record) {
+			record.Summary.AgentVersion, record.Summary.Refusal = s.agentVersion, cause.Error()
+			record.Connected, record.Session = false, ""
+		}
+		return nil
+	})
+	if err != nil {
+		r.log.Warn("could not record a refusal", "cluster", s.name, "error", err)
+	}
+	return problem.New(problem.Invalid, "%w", cause)
 }
 
 // printable makes an agent's own words fit for a table.

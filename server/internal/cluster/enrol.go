@@ -24,7 +24,7 @@ func (r *Registry) newGrant(name string, ttl time.Duration) (string, *storev1.Jo
 	secret := make([]byte, jointoken.SecretSize)
 	_, _ = rand.Read(secret) // It never fails.
 	text, err := jointoken.Format(&agentv1.JoinToken{
-		Cluster: name, GrpcAddress: r.options.GRPCAddress, NatsAddress: r.options.NATSAddress,
+		Cluster: name, GrpcAddress: r.options.GRPCAddress, NatsAddress: r.options.NATSAddress, NatsUrls: r.options.NATSURLs,
 		Authority: r.options.Authority.Fingerprint(), Secret: secret,
 	})
 	hash := sha256.Sum256(secret)
@@ -46,6 +46,10 @@ func (r *Registry) Enrol(ctx context.Context, request *agentv1.EnrolRequest) (*a
 	var fresh bool
 	// A write that the caller abandoned must still be followed by the revocation.
 	_, err = r.records.Update(context.WithoutCancel(ctx), name, func(record *storev1.Cluster) error {
+		// The session that this renews may be another replica's.
+		if r.roster.Replicated() {
+			record.CertifiedUntil = timestamppb.New(time.Now().Add(r.options.CertificateLifetime))
+		}
 		if fresh = !bytes.Equal(record.GetAgentKey(), key.Fingerprint); !fresh {
 			return nil
 		}
@@ -55,7 +59,8 @@ func (r *Registry) Enrol(ctx context.Context, request *agentv1.EnrolRequest) (*a
 		if s := r.session(name); s != nil {
 			s.stamp(record.GetSummary())
 		}
-		record.AgentKey, record.Local, record.Connected = key.Fingerprint, false, false
+		record.AgentKey, record.Local, record.Connected, record.Session = key.Fingerprint, false, false, ""
+		record.Summary.Refusal = ""
 		return nil
 	})
 	if errors.Is(err, store.ErrNotFound) {
@@ -65,6 +70,7 @@ func (r *Registry) Enrol(ctx context.Context, request *agentv1.EnrolRequest) (*a
 		r.log.Warn("refused an enrolment", "cluster", name, "error", err)
 		return nil, err
 	}
+	r.tell(name)
 	if fresh {
 		r.log.Info("an agent redeemed the join token", "cluster", name)
 		r.revoke(name, key.Fingerprint, replaced(name))

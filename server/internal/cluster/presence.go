@@ -1,88 +1,104 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
+	"github.com/flotilla-sh/flotilla/pkg/module"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/replica"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
-const (
-	presenceKey      = "server"
-	presenceInterval = 30 * time.Second
-	// returnGrace is twice the longest pause of an agent with default flags.
-	returnGrace = 10 * time.Second
-)
+// lookAgain is how often a wait for a cluster looks whether another replica has it.
+const lookAgain = 200 * time.Millisecond
 
-func (r *Registry) readPresence(ctx context.Context) error {
-	entry, err := r.presence.Get(ctx, presenceKey)
-	if errors.Is(err, store.ErrNotFound) {
-		entry, err = r.presence.Create(ctx, presenceKey, &storev1.Presence{})
+// indexOf lets a replica list the clusters that it holds.
+func indexOf(record *storev1.Cluster) store.Index {
+	if !record.GetConnected() {
+		return store.Index{}
 	}
-	r.lastRun, r.opened = entry.Value.GetAlive().AsTime(), time.Now()
-	return err
+	return store.Index{State: record.GetHolder()}
 }
 
-// leftOver reports whether a record's session ended with the server's previous run.
-func (r *Registry) leftOver(record *storev1.Cluster) bool {
-	return record.GetConnected() && record.GetSummary().GetLastSeen().AsTime().Before(r.opened)
+// holderOf knows the one name that servers had before there were replicas.
+func holderOf(record *storev1.Cluster) string { return cmp.Or(record.GetHolder(), "server") }
+
+// Held returns the module of a session that this server holds itself.
+func (r *Registry) Held(name string) (module.Cluster, error) {
+	if s := r.session(name); s != nil && s.ctx.Err() == nil {
+		return s.module, nil
+	}
+	return nil, problem.New(problem.Unavailable, "the session of cluster %.80s has just ended, or moved to another replica", name)
 }
 
-func (r *Registry) lastSeenBefore(record *storev1.Cluster) time.Time {
-	if seen := record.GetSummary().GetLastSeen().AsTime(); seen.After(r.lastRun) {
-		return seen
-	}
-	return r.lastRun
+// Here reports whether this server holds a cluster's session.
+func (r *Registry) Here(name string) bool {
+	s := r.session(name)
+	return s != nil && s.ctx.Err() == nil
 }
 
-// keepPresence renews one record in place of one for each heartbeat of each
-// agent. It first settles the records that rely on the previous run's.
-func (r *Registry) keepPresence() {
-	<-r.returning.Done()
-	for settled := false; r.ctx.Err() == nil; {
-		var err error
-		if !settled {
-			err = r.settle(r.ctx)
-			settled = err == nil
-		}
-		if settled {
-			_, err = r.presence.Update(r.ctx, presenceKey, func(presence *storev1.Presence) error {
-				presence.Alive = timestamppb.Now()
-				return nil
-			})
-		}
-		if err != nil && r.ctx.Err() == nil {
-			r.log.Warn("could not record when clusters were last seen", "error", err)
-		}
-		select {
-		case <-time.After(presenceInterval):
-		case <-r.ctx.Done():
-		}
+// Elsewhere reports whether another replica is known to hold a cluster's session.
+func (r *Registry) Elsewhere(ctx context.Context, name string) bool {
+	if !r.roster.Replicated() || r.Here(name) {
+		return false
 	}
+	entry, err := r.records.Get(ctx, name)
+	return err == nil && r.elsewhere(entry.Value)
 }
 
-// settle records the end of the previous run's sessions.
-func (r *Registry) settle(ctx context.Context) error {
-	for entry, err := range r.records.All(ctx, store.Query{}) {
-		if err != nil {
-			return err
-		}
-		if !r.leftOver(entry.Value) {
-			continue
-		}
-		_, err := r.records.Update(ctx, entry.Key, func(record *storev1.Cluster) error {
-			if r.leftOver(record) {
-				record.Summary.LastSeen, record.Connected = timestamppb.New(r.lastSeenBefore(record)), false
-			}
-			return nil
-		})
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
+// Confirm reports whether the store, which decides among replicas, gives a
+// cluster's session to this one.
+func (r *Registry) Confirm(ctx context.Context, name string) bool {
+	return r.roster.Replicated() && r.verify(ctx, name) == nil && r.Here(name)
+}
+
+func (r *Registry) elsewhere(record *storev1.Cluster) bool {
+	holder := holderOf(record)
+	return r.roster.Replicated() && record.GetConnected() && !record.GetReturning() && holder != r.roster.ID() && r.roster.Standing(holder).Present
+}
+
+func (r *Registry) online(record *storev1.Cluster) bool {
+	return r.Here(record.GetSummary().GetName()) || r.elsewhere(record)
+}
+
+// lastSeen is for a connected record. One presence stands for the heartbeats of
+// all of its server's agents.
+func (r *Registry) lastSeen(record *storev1.Cluster) *timestamppb.Timestamp {
+	seen, holder := record.GetSummary().GetLastSeen(), holderOf(record)
+	if alive := r.roster.Standing(holder).Alive; !record.GetReturning() && holder != r.roster.ID() && alive.After(seen.AsTime()) {
+		return timestamppb.New(alive)
 	}
-	return nil
+	return seen
+}
+
+// reach is for a cluster that has no session here. It returns the way through
+// another replica, or how long to wait before the next look, or why not to.
+func (r *Registry) reach(record *storev1.Cluster, began time.Time) (module.Cluster, time.Duration, error) {
+	name := record.GetSummary().GetName()
+	if !record.GetConnected() {
+		return nil, 0, offline(r.describe(record))
+	}
+	holder := r.roster.Standing(holderOf(record))
+	grace := time.Until(holder.Due)
+	switch {
+	case r.elsewhere(record):
+		if relayed := r.options.Mesh.Cluster(holderOf(record), name); relayed != nil {
+			return relayed, 0, nil
+		}
+		if time.Now().After(r.roster.Due(began).Add(replica.Interval)) {
+			return nil, 0, problem.New(problem.Unavailable, "cluster %s is connected to the replica at %s, which can't be reached through NATS", name, holder.Place)
+		}
+		return nil, lookAgain, nil
+	// The holder ends this grace, in the record.
+	case r.roster.Replicated() && (holder.Present || grace > 0):
+		return nil, lookAgain, nil
+	case holder.Present || grace <= 0 || record.GetLocal():
+		return nil, 0, offline(r.describe(record))
+	}
+	return nil, grace, nil
 }

@@ -42,7 +42,7 @@ func (r *Registry) Add(ctx context.Context, request *flotillav1.AddClusterReques
 	if request.GetReissue() {
 		entry, err = r.records.Update(ctx, name, func(record *storev1.Cluster) error {
 			record.Grant = grant
-			return errors.Join(r.notLocal(name), relabel(record.GetSummary(), request.GetLabels(), nil))
+			return errors.Join(r.notLocal(record), relabel(record.GetSummary(), request.GetLabels(), nil))
 		})
 	} else {
 		entry, err = r.create(ctx, name, request.GetLabels(), &storev1.Cluster{Grant: grant})
@@ -110,11 +110,11 @@ func relabel(cluster *flotillav1.Cluster, set map[string]string, remove []string
 
 // Remove forgets a cluster, which revokes its agent, and ends its session.
 func (r *Registry) Remove(ctx context.Context, name string) error {
-	if err := r.notLocal(name); err != nil {
-		return err
-	}
 	for {
 		entry, err := r.records.Get(ctx, name)
+		if err == nil {
+			err = r.notLocal(entry.Value)
+		}
 		if err == nil {
 			// A write that the caller abandoned must still be followed by the revocation.
 			err = r.records.Delete(context.WithoutCancel(ctx), entry)
@@ -122,6 +122,7 @@ func (r *Registry) Remove(ctx context.Context, name string) error {
 		// An earlier attempt may have deleted the record and yet reported a failure.
 		if err == nil || errors.Is(err, store.ErrNotFound) {
 			r.revoke(name, nil, removed(name))
+			r.tell(name)
 		}
 		if !errors.Is(err, store.ErrConflict) {
 			return named(name, err)

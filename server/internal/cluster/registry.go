@@ -10,13 +10,13 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
+	"github.com/flotilla-sh/flotilla/server/internal/replica"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
@@ -25,6 +25,11 @@ type Options struct {
 	Authority *auth.Authority
 	// GRPCAddress and NATSAddress go into join tokens. One may be empty.
 	GRPCAddress, NATSAddress string
+	// NATSURLs go there too, and name an external NATS cluster.
+	NATSURLs []string
+	Roster   *replica.Roster
+	// Mesh is nil unless the roster is of replicas.
+	Mesh *replica.Mesh
 	// CertificateLifetime is that of agents' certificates.
 	CertificateLifetime time.Duration
 	Log                 hclog.Logger
@@ -32,15 +37,10 @@ type Options struct {
 
 // Registry holds the clusters. It is safe for concurrent use.
 type Registry struct {
-	options  Options
-	log      hclog.Logger
-	records  *store.Table[*storev1.Cluster]
-	presence *store.Table[*storev1.Presence]
-	// lastRun is when the server's previous run was last known to be alive, and
-	// opened is when this one began.
-	lastRun, opened time.Time
-	// returning ends once the agents of that run have had time to come back.
-	returning context.Context
+	options Options
+	log     hclog.Logger
+	records *store.Table[*storev1.Cluster]
+	roster  *replica.Roster
 
 	ctx   context.Context
 	stop  context.CancelCauseFunc
@@ -53,29 +53,23 @@ type Registry struct {
 	mu       sync.Mutex
 	sessions map[string]*session
 	watchers []func(context.Context, string, module.Cluster)
+	// local makes the session of the server's own cluster, if it has one.
+	local func() *session
 	// arrival is closed, and replaced, when a session begins.
 	arrival chan struct{}
 }
 
 // Open returns the registry of a store. The caller must close it.
-func Open(ctx context.Context, s *store.Store, options Options) (*Registry, error) {
+func Open(ctx context.Context, s *store.Store, options Options) *Registry {
 	r := &Registry{
-		options: options, log: options.Log,
-		records:  store.NewTable[*storev1.Cluster](s, "cluster", nil),
-		presence: store.NewTable[*storev1.Presence](s, "presence", nil),
+		options: options, log: options.Log, roster: options.Roster,
+		records:  store.NewTable(s, "cluster", indexOf),
 		sessions: map[string]*session{}, arrival: make(chan struct{}),
 	}
-	if err := r.readPresence(ctx); err != nil {
-		return nil, err
-	}
 	r.ctx, r.stop = context.WithCancelCause(context.WithoutCancel(ctx))
-	returning, cancel := context.WithTimeout(r.ctx, returnGrace)
-	r.returning = returning
-	r.tasks.Go(func() {
-		defer cancel()
-		r.keepPresence()
-	})
-	return r, nil
+	options.Mesh.OnHint(r.hear)
+	r.tasks.Go(r.patrol)
+	return r
 }
 
 // Close ends every session, and waits for the functions given to OnConnect.
@@ -95,12 +89,12 @@ func (r *Registry) Get(ctx context.Context, name string) (*flotillav1.Cluster, e
 	return r.describe(entry.Value), nil
 }
 
-// Connect returns the module of a cluster's live session, whose calls fail with
-// problem.Unavailable once that ends. Without a session it fails at once with
-// problem.ClusterOffline, except that just after the server's start it waits
-// for a cluster that was connected before.
+// Connect returns the module of a cluster's live session, on whichever replica.
+// Its calls fail with problem.Unavailable once that ends. Without a session it
+// fails at once with problem.ClusterOffline, except that it waits out the grace
+// of a cluster whose agent is expected back.
 func (r *Registry) Connect(ctx context.Context, name string) (module.Cluster, error) {
-	for {
+	for began := time.Now(); ; {
 		r.mu.Lock()
 		s, arrival := r.sessions[name], r.arrival
 		r.mu.Unlock()
@@ -114,25 +108,31 @@ func (r *Registry) Connect(ctx context.Context, name string) (module.Cluster, er
 		if r.ctx.Err() != nil {
 			return nil, context.Cause(r.ctx)
 		}
-		if r.returning.Err() != nil || !r.leftOver(entry.Value) || entry.Value.GetLocal() {
-			select {
-			case <-arrival:
-				continue
-			default:
-				return nil, offline(r.describe(entry.Value))
+		relayed, pause, err := r.reach(entry.Value, began)
+		if relayed != nil {
+			return relayed, nil
+		}
+		select {
+		case <-arrival:
+			continue
+		default:
+			if err != nil {
+				return nil, err
 			}
 		}
 		select {
 		case <-arrival:
-		case <-r.returning.Done():
+		case <-time.After(pause):
+		case <-r.ctx.Done():
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
 	}
 }
 
-// OnConnect has f called, in a goroutine of its own, for each session that is
-// live or begins later. Its context ends with the session, and f must then return.
+// OnConnect has f called, in a goroutine of its own, for each of this server's
+// sessions that is live or begins later. Its context ends with the session, and
+// f must then return.
 func (r *Registry) OnConnect(f func(ctx context.Context, name string, c module.Cluster)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -142,7 +142,7 @@ func (r *Registry) OnConnect(f func(ctx context.Context, name string, c module.C
 	}
 }
 
-// Online returns the number of live sessions.
+// Online returns the number of this server's live sessions.
 func (r *Registry) Online() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -152,16 +152,19 @@ func (r *Registry) Online() int {
 // describe joins a record with what only the live sessions know.
 func (r *Registry) describe(record *storev1.Cluster) *flotillav1.Cluster {
 	cluster := proto.CloneOf(record.GetSummary())
-	s := r.session(cluster.GetName())
-	if s != nil {
+	holder := r.roster.ID()
+	if s := r.session(cluster.GetName()); s != nil {
 		s.stamp(cluster)
-	} else if r.leftOver(record) {
-		cluster.LastSeen = timestamppb.New(r.lastSeenBefore(record))
+	} else if record.GetConnected() {
+		holder, cluster.LastSeen = holderOf(record), r.lastSeen(record)
 	}
 	switch {
-	case s != nil && s.ctx.Err() == nil:
+	case r.online(record):
 		cluster.State = flotillav1.ClusterState_CLUSTER_STATE_ONLINE
-	case cluster.GetLastSeen() == nil:
+		if r.roster.Replicated() {
+			cluster.Replica = r.roster.Standing(holder).Place
+		}
+	case cluster.GetLastSeen() == nil && cluster.GetRefusal() == "":
 		cluster.State = flotillav1.ClusterState_CLUSTER_STATE_PENDING
 	default:
 		cluster.State = flotillav1.ClusterState_CLUSTER_STATE_OFFLINE
@@ -171,6 +174,9 @@ func (r *Registry) describe(record *storev1.Cluster) *flotillav1.Cluster {
 
 func offline(cluster *flotillav1.Cluster) error {
 	name, seen := cluster.GetName(), cluster.GetLastSeen().AsTime()
+	if cluster.GetRefusal() != "" {
+		return problem.New(problem.ClusterOffline, "cluster %s is offline: %s", name, cluster.GetRefusal())
+	}
 	if cluster.GetLastSeen() == nil {
 		return problem.New(problem.ClusterOffline,
 			"cluster %s is offline: no agent has joined yet; run flotilla-agent there with its join token", name)
@@ -180,7 +186,7 @@ func offline(cluster *flotillav1.Cluster) error {
 		next = "start the server with --local-cluster " + name
 	}
 	return problem.New(problem.ClusterOffline, "cluster %s is offline, last seen %s ago (%s): %s",
-		name, time.Since(seen).Round(time.Second), seen.Format(time.RFC3339), next)
+		name, max(time.Since(seen), 0).Round(time.Second), seen.Format(time.RFC3339), next)
 }
 
 // named turns the store's "not found" into the user's.

@@ -22,6 +22,7 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/cluster"
+	"github.com/flotilla-sh/flotilla/server/internal/replica"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
@@ -36,8 +37,10 @@ const (
 // rig is a registry on simulated time, whose agents are joined to it in memory.
 type rig struct {
 	*cluster.Registry
-	t     *testing.T
-	store *store.Store
+	t       *testing.T
+	store   *store.Store
+	options replica.Options
+	roster  *replica.Roster
 }
 
 func run(t *testing.T, test func(*testing.T, *rig)) {
@@ -45,7 +48,7 @@ func run(t *testing.T, test func(*testing.T, *rig)) {
 	check(t, err)
 	defer s.Close()
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t, store: s}
+		r := &rig{t: t, store: s, options: replica.Options{Log: hclog.NewNullLogger()}}
 		r.open()
 		test(t, r)
 	})
@@ -55,11 +58,20 @@ func run(t *testing.T, test func(*testing.T, *rig)) {
 func (r *rig) open() {
 	authority, err := auth.LoadAuthority(r.t.Context(), r.store)
 	check(r.t, err)
-	r.Registry, err = cluster.Open(r.t.Context(), r.store, cluster.Options{
-		Authority: authority, GRPCAddress: "localhost:1", CertificateLifetime: certificateLifetime, Log: hclog.NewNullLogger(),
-	})
+	roster, err := replica.Join(r.t.Context(), r.store, r.options)
 	check(r.t, err)
-	r.t.Cleanup(r.Close)
+	r.roster = roster
+	r.t.Cleanup(roster.Leave)
+	r.Registry = cluster.Open(r.t.Context(), r.store, cluster.Options{
+		Authority: authority, GRPCAddress: "localhost:1", CertificateLifetime: certificateLifetime, Roster: roster, Log: hclog.NewNullLogger(),
+	})
+	r.t.Cleanup(r.Registry.Close)
+}
+
+// Close shuts the server down.
+func (r *rig) Close() {
+	r.roster.Leave()
+	r.Registry.Close()
 }
 
 // add returns the request with which a new key would redeem a new token.

@@ -3,6 +3,7 @@ package cluster
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"time"
 
@@ -21,7 +22,9 @@ const recordTimeout = 5 * time.Second
 
 // session is the way to a cluster while it lasts. The local cluster has one too.
 type session struct {
-	name   string
+	name string
+	// id tells it from the cluster's other sessions in the record.
+	id     string
 	module module.Cluster
 	ctx    context.Context
 	end    func(reason error)
@@ -37,7 +40,7 @@ type session struct {
 }
 
 func (s *session) stamp(cluster *flotillav1.Cluster) {
-	cluster.LastSeen = timestamppb.New(s.lastHeard())
+	cluster.LastSeen, cluster.Refusal = timestamppb.New(s.lastHeard()), ""
 	cluster.Transport, cluster.AgentVersion, cluster.Scope = s.transport, s.agentVersion, s.scope
 	if s.kubernetesVersion != "" {
 		cluster.KubernetesVersion = s.kubernetesVersion
@@ -59,7 +62,7 @@ func (r *Registry) begin(s *session) error {
 		return context.Cause(r.ctx)
 	}
 	if previous := r.sessions[s.name]; previous != nil {
-		previous.end(problem.New(problem.Unavailable, "a newer session of cluster %s took this one's place", s.name))
+		previous.end(displaced(s.name))
 	}
 	r.sessions[s.name] = s
 	close(r.arrival)
@@ -85,15 +88,13 @@ func (r *Registry) notify(f func(context.Context, string, module.Cluster), s *se
 func (r *Registry) follow(s *session) {
 	log := r.log.With("cluster", s.name, "transport", s.transport)
 	log.Info("cluster is online", "agent", s.agentVersion, "kubernetes", s.kubernetesVersion)
-	r.record(s, true)
 	select {
 	case <-s.ctx.Done():
 	case <-r.ctx.Done():
 		s.end(context.Cause(r.ctx))
 	}
 	log.Info("session ended", "reason", context.Cause(s.ctx))
-	// A cluster that the server leaves stays connected, so the next run waits for it.
-	r.record(s, r.ctx.Err() != nil)
+	r.recordEnd(s)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -102,21 +103,60 @@ func (r *Registry) follow(s *session) {
 	}
 }
 
-// record may fail without ending the session: with a full disk, clusters can
-// still be read.
-func (r *Registry) record(s *session, connected bool) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), recordTimeout)
-	defer cancel()
-	_, err := r.records.Update(ctx, s.name, func(record *storev1.Cluster) error {
-		if r.session(s.name) == s && bytes.Equal(record.GetAgentKey(), s.key) {
+// claim records a session that is about to begin. Among replicas the record
+// decides which session is the newest, so a failure refuses it. A lone server
+// goes on: with a full disk, clusters can still be read.
+func (r *Registry) claim(s *session) error {
+	if r.ctx.Err() != nil {
+		return context.Cause(r.ctx)
+	}
+	s.id = rand.Text()
+	err := r.record(s, func(record *storev1.Cluster) error {
+		switch {
+		case !bytes.Equal(record.GetAgentKey(), s.key) && s.key != nil:
+			return replaced(s.name)
+		case s.key == nil && (!record.GetLocal() || r.elsewhere(record)):
+			return errTaken
+		}
+		s.stamp(record.GetSummary())
+		record.Connected, record.Returning, record.Holder, record.Session = true, false, r.roster.ID(), s.id
+		return nil
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		return removed(s.name)
+	}
+	if !r.roster.Replicated() && (problem.Is(err, problem.Storage) || problem.Is(err, problem.Unavailable)) {
+		return nil
+	}
+	return err
+}
+
+// recordEnd leaves a cluster connected if it is to be waited for: by the next
+// run of a server that stops, and by replicas, whose agents lose a session
+// whenever a part of the way to them is replaced.
+func (r *Registry) recordEnd(s *session) {
+	_ = r.record(s, func(record *storev1.Cluster) error {
+		unclaimed := !r.roster.Replicated() && r.session(s.name) == s && bytes.Equal(record.GetAgentKey(), s.key)
+		if record.GetSession() == s.id || unclaimed && record.GetHolder() != r.roster.ID() {
 			s.stamp(record.GetSummary())
-			record.Connected = connected
+			record.Holder, record.Returning = r.roster.ID(), r.roster.Replicated()
+			record.Connected = record.GetConnected() && (r.roster.Replicated() || r.ctx.Err() != nil)
 		}
 		return nil
 	})
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+}
+
+func (r *Registry) record(s *session, change func(*storev1.Cluster) error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), recordTimeout)
+	defer cancel()
+	_, err := r.records.Update(ctx, s.name, change)
+	if problem.Is(err, problem.Storage) || problem.Is(err, problem.Unavailable) {
 		r.log.Warn("could not record a session", "cluster", s.name, "error", err)
 	}
+	if err == nil {
+		r.tell(s.name)
+	}
+	return err
 }
 
 // revoke ends a cluster's session unless it is that of the key, which may be

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
@@ -44,6 +45,7 @@ type daemon struct {
 	clusters *cluster.Registry
 	grpc     *grpc.Server
 	health   *health.Server
+	replication
 
 	// stops take the parts down, last first. Their context ends with the time
 	// for a graceful shutdown.
@@ -76,7 +78,8 @@ func Run(ctx context.Context, settings Settings, log hclog.Logger) error {
 		if err := d.start(running); err != nil {
 			return err
 		}
-		group.Go(d.serve)
+		group.Go(func() error { return d.serve(d.ports.grpc) })
+		group.Go(func() error { return d.serveBeside(running, group.Go) })
 		group.Go(func() error { return d.store.Wait(running) })
 		d.ready.Store(true)
 		log.Info("ready", "version", version.String(), "grpc", d.ports.grpcAddress, "nats", d.ports.natsAddress, "config", d.adminPath())
@@ -133,8 +136,8 @@ func (d *daemon) start(ctx context.Context) (err error) {
 	return nil
 }
 
-func (d *daemon) serve() error {
-	if err := d.grpc.Serve(d.ports.grpc); !errors.Is(err, grpc.ErrServerStopped) {
+func (d *daemon) serve(listener net.Listener) error {
+	if err := d.grpc.Serve(listener); !errors.Is(err, grpc.ErrServerStopped) {
 		return err
 	}
 	return nil
@@ -147,7 +150,7 @@ func (d *daemon) onStop(stop func(context.Context)) { d.stops = append(d.stops, 
 func (d *daemon) shutDown() {
 	d.ready.Store(false)
 	d.health.Shutdown()
-	ctx, cancel := context.WithTimeout(context.Background(), d.settings.ShutdownTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), d.drainTime())
 	defer cancel()
 	for _, stop := range slices.Backward(d.stops) {
 		stop(ctx)

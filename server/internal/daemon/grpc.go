@@ -20,6 +20,7 @@ import (
 	"github.com/flotilla-sh/flotilla/server/internal/access"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/observe"
+	"github.com/flotilla-sh/flotilla/server/internal/remote"
 )
 
 // maxRequest bounds one message to the server. Charts and manifests come in
@@ -39,6 +40,7 @@ func newGRPCServer(secure *tls.Config, guard *access.Guard, observer *observe.Ob
 		grpc.ChainStreamInterceptor(auth.EndStream),
 		grpc.ChainUnaryInterceptor(observer.Unary),
 		grpc.ChainStreamInterceptor(observer.Stream),
+		grpc.InTapHandle(remote.OnlyAgentsInTunnels),
 		grpc.ConnectionTimeout(10*time.Second),
 		grpc.MaxRecvMsgSize(maxRequest),
 		grpc.MaxConcurrentStreams(1024),

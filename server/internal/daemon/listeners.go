@@ -34,7 +34,7 @@ func (l *listeners) open(ctx context.Context, s Settings) (err error) {
 	hostname, _ := os.Hostname()
 	l.hosts = []string{"localhost", "127.0.0.1", "::1"}
 	l.grpcAddress, err = l.advertise("--advertise", s.Advertise, s.Listen, l.grpc.Addr().(*net.TCPAddr), hostname)
-	if err != nil || s.NATSListen == "" {
+	if err != nil || s.NATSListen == "" || s.NATS.replacesEmbedded() {
 		return err
 	}
 

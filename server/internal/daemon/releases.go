@@ -59,13 +59,14 @@ func (d *daemon) startReleases() error {
 	ledger := release.NewLedger(d.store)
 	surveyor, drafter := survey.New(ledger, d.store.Epoch), draft.New(ledger, pool, settings.HistoryMax)
 	engine := operation.Start(operation.Parts{
+		Placement: d.clusters, Mesh: d.mesh,
 		Store: d.store, Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters, Log: d.log.Named("operation"), Observer: d.observer,
 	}, settings.Operations)
 	d.onStop(engine.Drain)
 	planner := &proposal.Planner{Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters}
-	rollouts := rollout.Start(rollout.Parts{Store: d.store, Planner: planner, Engine: engine, Log: d.log.Named("rollout"), Observer: d.observer, Retention: settings.Operations.Retention})
+	rollouts := rollout.Start(rollout.Parts{Store: d.store, Planner: planner, Engine: engine, Mesh: d.mesh, Log: d.log.Named("rollout"), Observer: d.observer, Retention: settings.Operations.Retention})
 	d.onStop(func(context.Context) { rollouts.Stop() })
-	drifts := drift.Start(drift.Parts{Ledger: ledger, Surveyor: surveyor, Engine: engine, Clusters: d.clusters, Log: d.log.Named("drift"), Observer: d.observer})
+	drifts := drift.Start(drift.Parts{Ledger: ledger, Surveyor: surveyor, Engine: engine, Clusters: d.clusters, Mesh: d.mesh, Log: d.log.Named("drift"), Observer: d.observer})
 	d.observeReleases(ledger, pool, rollouts, drifts)
 
 	flotillav1.RegisterReleaseServiceServer(d.grpc, &api.Releases{Engine: engine, Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters})

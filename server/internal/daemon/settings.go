@@ -23,6 +23,7 @@ type Settings struct {
 	DriftInterval time.Duration
 
 	Identity auth.Settings
+	NATS     ExternalNATS
 
 	Releases ReleaseSettings
 	Observe  ObserveSettings
@@ -43,6 +44,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.DriftInterval, "drift-interval", time.Minute, "pause between looks for drift in --local-cluster, lengthened at random by up to a quarter; 0 for none")
 	flags.DurationVar(&s.ShutdownTimeout, "graceful-shutdown-timeout", 25*time.Second, "how long running operations get to finish on shutdown; the next start resumes the rest")
 	s.Identity.AddFlags(flags)
+	s.NATS.addFlags(flags)
 	s.MemoryWatch.AddFlags(flags)
 	s.Releases.addFlags(flags)
 	s.Observe.addFlags(flags)
@@ -58,8 +60,11 @@ func (s *Settings) check() error {
 		return problem.New(problem.Invalid, "--drift-interval must not be negative")
 	case s.ShutdownTimeout < 0:
 		return problem.New(problem.Invalid, "--graceful-shutdown-timeout must not be negative")
-	case s.NATSAdvertise != "" && s.NATSListen == "":
+	case s.NATSAdvertise != "" && (s.NATSListen == "" || s.NATS.replacesEmbedded()):
 		return problem.New(problem.Invalid, "--nats-advertise needs --nats-listen")
+	}
+	if err := s.NATS.check(); err != nil {
+		return err
 	}
 	return s.Releases.check()
 }

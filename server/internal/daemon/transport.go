@@ -24,21 +24,29 @@ func (d *daemon) startTransport(ctx context.Context, authority *auth.Authority, 
 	if err != nil {
 		return err
 	}
+	urls, err := d.settings.NATS.advertised()
+	if err != nil {
+		return err
+	}
+	if err := d.join(ctx, authority); err != nil {
+		return err
+	}
 	d.grpc = newGRPCServer(d.users.ListenerTLS(secure), guard, d.observer, d.metrics, d.log.Named("api"))
 	d.observeCertificates(secure)
 	d.onStop(func(context.Context) {
 		defer time.AfterFunc(lastCalls, d.grpc.Stop).Stop()
 		d.grpc.GracefulStop()
 	})
-	d.clusters, err = cluster.Open(ctx, d.store, cluster.Options{
+	d.clusters = cluster.Open(ctx, d.store, cluster.Options{
 		Authority: authority, CertificateLifetime: d.settings.AgentCertificateLifetime,
-		GRPCAddress: d.ports.grpcAddress, NATSAddress: d.ports.natsAddress, Log: d.log.Named("cluster"),
+		GRPCAddress: d.ports.grpcAddress, NATSAddress: d.ports.natsAddress, NATSURLs: urls,
+		Roster: d.roster, Mesh: d.mesh, Log: d.log.Named("cluster"),
 	})
-	if err != nil {
-		return err
-	}
 	// Added last, so that sessions end, with a reason, before their carriers.
-	defer d.onStop(func(context.Context) { d.clusters.Close() })
+	defer d.onStop(func(context.Context) {
+		d.leave()
+		d.clusters.Close()
+	})
 	d.metrics.MustRegister(prometheus.NewGaugeFunc(
 		prometheus.GaugeOpts{Name: "flotilla_clusters_online", Help: "Clusters with a live session."},
 		func() float64 { return float64(d.clusters.Online()) }))
@@ -48,8 +56,8 @@ func (d *daemon) startTransport(ctx context.Context, authority *auth.Authority, 
 	d.serveIdentity(secure)
 	healthv1.RegisterHealthServer(d.grpc, d.health)
 	reflection.Register(d.grpc)
-	if d.ports.nats == nil {
-		return nil
+	if err := d.offer(authority); err != nil || d.ports.nats == nil {
+		return err
 	}
 	nats, err := broker.Start(d.ports.nats, secure, d.clusters, d.log.Named("nats"))
 	if err == nil {

@@ -21,6 +21,7 @@ import (
 	"github.com/flotilla-sh/flotilla/server/internal/observe"
 	"github.com/flotilla-sh/flotilla/server/internal/operation"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
+	"github.com/flotilla-sh/flotilla/server/internal/replica"
 	"github.com/flotilla-sh/flotilla/server/internal/survey"
 )
 
@@ -36,7 +37,9 @@ type Parts struct {
 	Surveyor *survey.Surveyor
 	Engine   *operation.Engine
 	Clusters operation.Clusters
-	Log      hclog.Logger
+	// Mesh is nil without replicas.
+	Mesh *replica.Mesh
+	Log  hclog.Logger
 	// Observer may be nil.
 	Observer *observe.Observer
 }
@@ -54,14 +57,9 @@ func Start(parts Parts) *Service {
 	s := &Service{Parts: parts, slots: make(chan struct{}, concurrentChecks)}
 	parts.Ledger.OnRest(s.nudge)
 	parts.Clusters.OnConnect(s.follow)
+	parts.Mesh.OnHint(s.hear)
+	parts.Mesh.OnLapse(s.catchUp)
 	return s
-}
-
-// nudge has a release looked at after what no mark tells of, such as an adoption.
-func (s *Service) nudge(ref *flotillav1.ReleaseRef) {
-	if m, ok := s.monitors.Load(ref.GetCluster()); ok {
-		m.(*monitor).nudge(ref)
-	}
 }
 
 // find returns the record of a release that has a revision.

@@ -35,10 +35,11 @@ type attempt struct {
 // attempt returns an error only if the work is to be tried again.
 func (r *runner) attempt(ctx context.Context) error {
 	cluster, err := r.parts.Clusters.Connect(r.open, r.ref.GetCluster())
-	if err != nil {
+	if err != nil || r.parts.Placement.Elsewhere(ctx, r.ref.GetCluster()) {
 		return err
 	}
 	record, err := r.update(ctx, r.ref, r.acquire)
+	r.ousted = ""
 	if errors.Is(err, errLost) {
 		return nil
 	}
@@ -65,7 +66,7 @@ func (r *runner) attempt(ctx context.Context) error {
 		return nil
 	// Cancelling is the way out for work whose stored command is damaged.
 	case problem.Is(err, problem.Storage) && !work.GetCancel():
-		a.feed.publish(&flotillav1.Event{Detail: &flotillav1.Event_Warning{Warning: problem.ToProto(err).GetMessage() + "; the operation will be tried again"}})
+		a.publish(&flotillav1.Event{Detail: &flotillav1.Event_Warning{Warning: problem.ToProto(err).GetMessage() + "; the operation will be tried again"}})
 		return err
 	case problem.Is(err, problem.Unavailable):
 		return err
@@ -85,7 +86,8 @@ func (r *runner) attempt(ctx context.Context) error {
 // stops whatever is left of earlier attempts.
 func (r *runner) acquire(record *storev1.Release) error {
 	before := len(record.GetQueue())
-	if r.dropStale(record); before == 0 || len(record.GetQueue()) < before || leased(record, r.holder) > 0 {
+	taken := leased(record, r.holder) > 0 && record.GetLease().GetHolder() != r.ousted
+	if r.dropStale(record); before == 0 || len(record.GetQueue()) < before || taken {
 		return errLost
 	}
 	r.extendLease(record)

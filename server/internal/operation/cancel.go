@@ -31,6 +31,6 @@ func (e *Engine) Cancel(ctx context.Context, actor, id string) (*flotillav1.Oper
 		return nil, err
 	}
 	e.parts.Log.Info("operation asked to stop", "operation", id, "actor", actor)
-	e.wake(operation.GetRelease(), true)
+	e.summon(operation.GetRelease())
 	return e.Get(ctx, id)
 }

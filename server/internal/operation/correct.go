@@ -32,6 +32,6 @@ func (e *Engine) Suspend(ctx context.Context, ref *flotillav1.ReleaseRef, suspen
 		}
 		return nil
 	})
-	e.wake(ref, true)
+	e.summon(ref)
 	return record.GetSuspension(), err
 }

@@ -10,7 +10,8 @@
 //	conclude  the result changes the history, and the work leaves the queue
 //	settle    the operation's own record is brought up to date
 //
-// Whoever finds an expired lease goes on from the last step that was stored.
+// Whoever finds an expired lease goes on from the last step that was stored, as
+// does the replica to which the cluster's session has moved.
 // What is in memory, the runners and the events, only saves waiting.
 package operation
 
@@ -29,6 +30,7 @@ import (
 	"github.com/flotilla-sh/flotilla/server/internal/draft"
 	"github.com/flotilla-sh/flotilla/server/internal/observe"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
+	"github.com/flotilla-sh/flotilla/server/internal/replica"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 	"github.com/flotilla-sh/flotilla/server/internal/survey"
 )
@@ -49,6 +51,9 @@ type Parts struct {
 	Drafter  *draft.Drafter
 	Clusters Clusters
 	Log      hclog.Logger
+	// Placement and Mesh may be nil without replicas.
+	Placement Placement
+	Mesh      *replica.Mesh
 	// Observer may be nil.
 	Observer *observe.Observer
 }
@@ -75,6 +80,9 @@ var errShuttingDown = problem.New(problem.Unavailable, "the server is shutting d
 // Start returns an engine that is resuming whatever was left unfinished. The
 // caller must drain it.
 func Start(parts Parts, settings Settings) *Engine {
+	if parts.Placement == nil {
+		parts.Placement = alone{}
+	}
 	e := &Engine{
 		parts:    parts,
 		settings: settings,
@@ -87,6 +95,7 @@ func Start(parts Parts, settings Settings) *Engine {
 	e.tasks.Go(func() { wait.UntilWithContext(e.open, func(ctx context.Context) { e.resume(ctx, "") }, settings.Lease) })
 	e.tasks.Go(func() { wait.UntilWithContext(e.open, e.tidy, tidyInterval) })
 	parts.Clusters.OnConnect(e.attend)
+	parts.Mesh.OnHint(e.hear)
 	return e
 }
 
@@ -151,10 +160,10 @@ func (e *Engine) update(ctx context.Context, ref *flotillav1.ReleaseRef, change 
 		return nil, err
 	}
 	for _, work := range record.GetQueue() {
-		e.feeds.touch(work.GetOperation().GetId())
+		e.touch(work.GetOperation().GetId())
 	}
 	for _, operation := range record.GetFinished() {
-		e.feeds.touch(operation.GetId())
+		e.touch(operation.GetId())
 	}
 	return record, nil
 }

@@ -101,7 +101,7 @@ func (a *attempt) send(ctx context.Context, prepared *storev1.Prepared, fence *m
 	}
 	secrets := conceal.Secrets(prepared.GetSecrets())
 	ctx, end := tracing.Phase(ctx, "execute")
-	result, err := call(ctx, cmd, func(event *flotillav1.Event) { a.feed.publish(secrets.Event(event)) })
+	result, err := call(ctx, cmd, func(event *flotillav1.Event) { a.publish(secrets.Event(event)) })
 	end(cmp.Or(err, problem.FromProto(result.GetProblem())))
 	return secrets.Result(result), err
 }

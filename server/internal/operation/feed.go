@@ -59,12 +59,15 @@ func (f *feeds) leave(joined *feed) {
 	}
 }
 
+func (f *feeds) find(id string) *feed {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.byID[id]
+}
+
 // touch tells an operation's watchers to read it again.
 func (f *feeds) touch(id string) {
-	f.mu.Lock()
-	found := f.byID[id]
-	f.mu.Unlock()
-	if found != nil {
+	if found := f.find(id); found != nil {
 		found.mu.Lock()
 		defer found.mu.Unlock()
 		close(found.touched)

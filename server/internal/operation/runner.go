@@ -32,6 +32,8 @@ type runner struct {
 	poke chan struct{}
 	// holder is the runner's name in the lease.
 	holder string
+	// ousted is a holder whose lease is void, as its replica has lost the session.
+	ousted string
 
 	// troubled is since when every try has been interrupted, and delay the last pause.
 	troubled time.Time
@@ -42,7 +44,7 @@ func newRunner(e *Engine, ref *flotillav1.ReleaseRef) *runner {
 	return &runner{Engine: e, ref: ref, log: e.parts.Log.With("release", release.Key(ref)), poke: make(chan struct{}, 1), holder: rand.Text()}
 }
 
-// errIdle says that a release has no work.
+// errIdle says that a release has no work for this replica.
 var errIdle = errors.New("nothing to do")
 
 func (r *runner) run() {
@@ -68,6 +70,9 @@ func (r *runner) run() {
 
 // turn moves the queue on by one operation, or says how long to wait for its lease.
 func (r *runner) turn(ctx context.Context) (time.Duration, error) {
+	if r.parts.Placement.Elsewhere(ctx, r.ref.GetCluster()) {
+		return 0, errIdle
+	}
 	record, err := r.update(ctx, r.ref, func(record *storev1.Release) error {
 		if len(record.GetQueue()) == 0 && len(record.GetFinished()) == 0 {
 			return errIdle
@@ -80,6 +85,8 @@ func (r *runner) turn(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	case len(record.GetFinished()) > 0:
 		return 0, r.settle(ctx, record.GetFinished())
+	case leased(record, r.holder) > 0 && r.parts.Placement.Confirm(ctx, r.ref.GetCluster()):
+		r.ousted = record.GetLease().GetHolder()
 	case leased(record, r.holder) > 0:
 		return min(leased(record, r.holder), r.settings.Lease), nil
 	}
@@ -99,7 +106,8 @@ func (r *runner) dropStale(record *storev1.Release) {
 	for _, work := range record.GetQueue() {
 		operation := work.GetOperation()
 		switch {
-		case work.GetEpoch() != r.parts.Store.Epoch():
+		// Work of a higher epoch is from a replica that learnt of it sooner.
+		case work.GetEpoch() < r.parts.Store.Epoch():
 			abandon(record, work, problem.New(problem.Conflict,
 				"the server was restored from a backup made while this operation was unfinished, so its outcome is not known and it was not run again: look at the release's history"))
 		case operation.GetState() == deferred && time.Now().After(operation.GetExpires().AsTime()):

@@ -1,5 +1,6 @@
 // Package remote is the server's end of the agent protocol's gRPC carrier.
-// Package broker is the same for NATS.
+// It also serves the agents that come through an external NATS cluster, which
+// speak gRPC inside a tunnel. Package broker is the carrier of the embedded one.
 package remote
 
 import (
@@ -33,16 +34,11 @@ func (s *Service) Connect(stream agentv1.AgentService_ConnectServer) error {
 		return stream.Send(&agentv1.ConnectResponse{Frame: frame})
 	})
 	// Only the return of this method interrupts Recv, so it can't be waited for.
-	go func() {
-		for {
-			request, err := stream.Recv()
-			if err != nil {
-				conn.End(problem.New(problem.Unavailable, "the agent's connection closed"))
-				return
-			}
-			conn.Receive(request.GetFrame())
-		}
-	}()
-	s.registry.Serve(auth.CallingAgent(stream.Context()), flotillav1.Transport_TRANSPORT_GRPC, conn)
+	go link.Feed(conn, stream.Recv, func(error) error { return problem.New(problem.Unavailable, "the agent's connection closed") })
+	transport := flotillav1.Transport_TRANSPORT_GRPC
+	if tunnelled(stream.Context()) {
+		transport = flotillav1.Transport_TRANSPORT_NATS
+	}
+	s.registry.Serve(auth.CallingAgent(stream.Context()), transport, conn)
 	return conn.Err()
 }

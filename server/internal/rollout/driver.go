@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -63,6 +64,13 @@ func (d *driver) run() {
 		if err == nil {
 			err = d.announce(ctx, b.record)
 		}
+		if errors.Is(err, errDriven) {
+			if d.retire(d) {
+				return
+			}
+			<-d.signal
+			continue
+		}
 		switch d.complain("advancing rollout "+d.id, err); {
 		case err != nil:
 		case !live(b.record) && d.retire(d):
@@ -94,6 +102,9 @@ func (d *driver) turn(ctx context.Context) (b *board, err error) {
 	reports := d.reports
 	d.inbox.Unlock()
 	b, err = d.update(ctx, d.id, d.script, func(b *board) error {
+		if err := d.claim(b.record); err != nil {
+			return err
+		}
 		if d.restored(b) {
 			// It fails only for a rollout that is not moving anyway.
 			_ = b.pause()
@@ -113,7 +124,7 @@ func (d *driver) turn(ctx context.Context) (b *board, err error) {
 }
 
 // restored reports whether the record is from before a restore, and nobody has said to go on since.
-func (d *driver) restored(b *board) bool { return b.record.GetEpoch() != d.parts.Store.Epoch() }
+func (d *driver) restored(b *board) bool { return b.record.GetEpoch() < d.parts.Store.Epoch() }
 
 // dispatch starts the steps that the record has and the driver lacks, and stops those of no more use.
 func (d *driver) dispatch(ctx context.Context, b *board, steps *sync.WaitGroup) {
@@ -144,7 +155,7 @@ func (d *driver) lookAround(ctx context.Context, b *board) time.Duration {
 	d.back = map[string]bool{}
 	for _, t := range b.targets {
 		if t.State == deferred {
-			_, err := d.parts.Planner.Clusters.Connect(ctx, t.line.GetCluster())
+			err := d.parts.Engine.Reachable(ctx, t.line.GetCluster())
 			d.back[t.line.GetCluster()], pause = !problem.Is(err, problem.ClusterOffline), pollInterval
 		}
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/flotilla-sh/flotilla/server/internal/observe"
 	"github.com/flotilla-sh/flotilla/server/internal/operation"
 	"github.com/flotilla-sh/flotilla/server/internal/proposal"
+	"github.com/flotilla-sh/flotilla/server/internal/replica"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
@@ -40,6 +41,8 @@ type Parts struct {
 	Log     hclog.Logger
 	// Observer may be nil.
 	Observer *observe.Observer
+	// Mesh is nil without replicas.
+	Mesh *replica.Mesh
 	// Retention is how long a rollout is kept after its last change.
 	Retention time.Duration
 }
@@ -67,6 +70,8 @@ func Start(parts Parts) *Service {
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.tasks.Go(func() { wait.UntilWithContext(s.ctx, s.sweep, sweepInterval) })
 	s.tasks.Go(func() { wait.UntilWithContext(s.ctx, s.tidy, tidyInterval) })
+	parts.Mesh.OnHint(s.hear)
+	parts.Mesh.OnLapse(s.catchUp)
 	return s
 }
 
@@ -80,7 +85,7 @@ func (s *Service) Stop() {
 
 func (s *Service) sweep(ctx context.Context) {
 	for entry, err := range s.records.All(ctx, store.Query{Index: store.Index{State: stateLive}}) {
-		if s.complain("looking for unfinished rollouts", err); err == nil {
+		if s.complain("looking for unfinished rollouts", err); err == nil && !s.parts.Mesh.Other(entry.Value.GetDriver()) {
 			s.wake(entry.Key)
 		}
 	}
@@ -148,10 +153,7 @@ func (s *Service) update(ctx context.Context, id string, script *storev1.Script,
 		return nil
 	})
 	if err == nil && differs {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		close(s.changed)
-		s.changed = make(chan struct{})
+		s.moved(id)
 	}
 	return b, err
 }
