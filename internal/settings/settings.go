@@ -16,8 +16,7 @@ import (
 // or from the YAML file, which may be "". A key of the file must name one of
 // the flags, or be one that alsoKnown accepts; alsoKnown may be nil.
 func Resolve(flags *pflag.FlagSet, file string, alsoKnown func(key string) bool) error {
-	// Keys of a map, such as labels, may hold dots.
-	v := viper.NewWithOptions(viper.KeyDelimiter("\x00"))
+	v := newViper()
 	if file != "" {
 		v.SetConfigFile(file)
 		v.SetConfigType("yaml")
@@ -25,6 +24,22 @@ func Resolve(flags *pflag.FlagSet, file string, alsoKnown func(key string) bool)
 			return fmt.Errorf("reading %s: %w", file, err)
 		}
 	}
+	return resolve(flags, v, file, alsoKnown)
+}
+
+// ResolveValues is Resolve with values that the caller has read from the file.
+func ResolveValues(flags *pflag.FlagSet, file string, values map[string]any, alsoKnown func(key string) bool) error {
+	v := newViper()
+	if err := v.MergeConfigMap(values); err != nil {
+		return err
+	}
+	return resolve(flags, v, file, alsoKnown)
+}
+
+// newViper allows for the keys of a map, such as labels, holding dots.
+func newViper() *viper.Viper { return viper.NewWithOptions(viper.KeyDelimiter("\x00")) }
+
+func resolve(flags *pflag.FlagSet, v *viper.Viper, file string, alsoKnown func(key string) bool) error {
 	for _, path := range slices.Sorted(slices.Values(v.AllKeys())) {
 		key, _, nested := strings.Cut(path, "\x00")
 		if flags.Lookup(key) == nil && (alsoKnown == nil || !alsoKnown(key)) {

@@ -3,11 +3,8 @@ package command
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,6 +22,7 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 
+	connection
 	configFile string
 	config     client.Config
 	clusters   []string
@@ -58,6 +56,7 @@ func (a *app) addGlobalFlags(root *cobra.Command) {
 	flags.StringVar(&a.config.Server, "server", "", "the server's address, as HOST:PORT")
 	flags.StringVar(&a.config.CACert, "ca-cert", "", "authority that signed the server's certificate: PEM text, or a file that holds it")
 	flags.StringVar(&a.config.Token, "token", "", "credential for the server; prefer FLOTILLA_TOKEN, which other users can't see")
+	a.addConnectionFlags(flags)
 	flags.StringSliceVar(&a.clusters, "cluster", nil, "cluster to act on (repeatable)")
 	flags.StringVar(&a.selector, "cluster-selector", "", "choose clusters by label, such as env=prod,region!=eu")
 	flags.StringVarP(&a.namespace, "namespace", "n", cmp.Or(os.Getenv("HELM_NAMESPACE"), "default"), "namespace of the release")
@@ -74,6 +73,7 @@ func (a *app) addGlobalFlags(root *cobra.Command) {
 
 	// Registering fails only for a flag that doesn't exist.
 	_ = root.RegisterFlagCompletionFunc("cluster", a.completeClusters)
+	_ = root.RegisterFlagCompletionFunc("context", a.completeContexts)
 	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"table", "json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
@@ -82,25 +82,18 @@ func (a *app) connect() (*client.Client, error) {
 	if a.client != nil {
 		return a.client, nil
 	}
-	config := a.config
-	if config.Server == "" {
-		if file := a.findConfig(); file != "" {
-			return nil, fmt.Errorf("%s has no key \"server\": copy the admin.yaml in the server's data directory, or set --server", file)
-		}
-		return nil, errors.New("no server is configured: point --config or FLOTILLA_CONFIG at the admin.yaml " +
-			"in the server's data directory, or copy that file to ~/.config/flotilla/config.yaml")
+	if err := a.checkServer(); err != nil {
+		return nil, err
 	}
-	if config.CACert != "" && !strings.Contains(config.CACert, "-----BEGIN") {
-		pem, err := os.ReadFile(config.CACert)
-		if err != nil {
-			return nil, fmt.Errorf("--ca-cert: %w", err)
-		}
-		config.CACert = string(pem)
+	config, err := a.clientConfig()
+	if err != nil {
+		return nil, err
 	}
-	var err error
-	a.client, err = client.New(config)
+	a.client, err = a.dial(config)
 	return a.client, err
 }
+
+func (a *app) dial(config client.Config) (*client.Client, error) { return client.New(config) }
 
 // connected adapts the body of a command that needs the server and no cluster.
 func (a *app) connected(run func(context.Context, *client.Client, []string) error) func(*cobra.Command, []string) error {

@@ -34,8 +34,12 @@ func (a *app) configure(cmd *cobra.Command) error {
 			open.AddFlag(flag)
 		}
 	})
+	values, err := a.configuredValues(cmd)
+	if err != nil {
+		return err
+	}
 	// One file serves every command, so it may hold the flags of any.
-	err := settings.Resolve(open, a.findConfig(), func(key string) bool { return anyHasFlag(cmd.Root(), key) })
+	err = settings.ResolveValues(open, a.findConfig(), values, func(key string) bool { return anyHasFlag(cmd.Root(), key) })
 	if err != nil {
 		return err
 	}
@@ -74,22 +78,35 @@ func (a *app) settable(flag *pflag.Flag) bool {
 // findConfig returns the config file, or "" if none is named and the default
 // one does not exist.
 func (a *app) findConfig() string {
-	if named := cmp.Or(a.configFile, os.Getenv(settings.Variable("config"))); named != "" {
-		return named
-	}
-	dir := os.Getenv("XDG_CONFIG_HOME")
-	if dir == "" {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return ""
-		}
-		dir = filepath.Join(home, ".config")
-	}
-	file := filepath.Join(dir, "flotilla", "config.yaml")
-	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
+	file := a.configPath()
+	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) && a.namedConfig() == "" {
 		return ""
 	}
 	return file
+}
+
+func (a *app) namedConfig() string {
+	return cmp.Or(a.configFile, os.Getenv(settings.Variable("config")))
+}
+
+// configPath returns where the config file is or would be, or "" without a home.
+func (a *app) configPath() string {
+	if named := a.namedConfig(); named != "" || configDir() == "" {
+		return named
+	}
+	return filepath.Join(configDir(), "config.yaml")
+}
+
+// configDir returns the user's directory for the CLI, or "" without a home.
+func configDir() string {
+	if dir := os.Getenv("XDG_CONFIG_HOME"); dir != "" {
+		return filepath.Join(dir, "flotilla")
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(home, ".config", "flotilla")
 }
 
 func anyHasFlag(cmd *cobra.Command, name string) bool {
