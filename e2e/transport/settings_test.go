@@ -30,6 +30,9 @@ func TestEveryFlagIsDocumented(t *testing.T) {
 	t.Parallel()
 	manual, err := os.ReadFile("../../docs/operations.md")
 	fleettest.Check(t, err)
+	objectStores, err := os.ReadFile("../../docs/object-stores.md")
+	fleettest.Check(t, err)
+	manual = append(manual, objectStores...)
 	for _, path := range []string{shared.Server.Command.Path, shared.Agent("help").Command.Path} {
 		help := fleettest.NewTool(t, fleet.Program{Path: path}).OK("--help")
 		flags := regexp.MustCompile(`(?m)^ {6}(--[a-z-]+)`).FindAllStringSubmatch(help, -1)

@@ -15,4 +15,6 @@ func AddStoreFlags(flags *pflag.FlagSet, config *store.Config) {
 	flags.StringVar(&config.PostgresURL, "postgres-url", "", "database of --storage postgres: postgres://USER@HOST:PORT/DATABASE; give a password through the variable, or PGPASSWORD")
 	flags.StringVar(&config.Kubeconfig, "kubeconfig", "", "the server's own cluster, for --local-cluster, storage and Secrets (default KUBECONFIG, ~/.kube/config or the Pod's account)")
 	flags.StringVar(&config.Namespace, "namespace", "", "the server's namespace in its own cluster, created if missing (default that of the Pod's account, or flotilla-system)")
+	flags.StringVar(&config.DigestAlgo, "digest-algo", "sha256", "hash that blobs are verified with when read: sha256, or sha512 as well")
+	config.Objects.AddFlags(flags, "")
 }

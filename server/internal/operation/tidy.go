@@ -44,7 +44,7 @@ func (e *Engine) forgetFinished(ctx context.Context) error {
 		if err == nil || errors.Is(err, store.ErrNotFound) {
 			err = e.archive.byTime.Delete(ctx, entry)
 		}
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
+		if err != nil && !store.LostRace(err) {
 			return err
 		}
 	}

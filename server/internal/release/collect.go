@@ -40,6 +40,8 @@ func digestsIn(r *storev1.Release) []string {
 	for _, work := range r.GetQueue() {
 		digests = append(digests, work.GetChange(), work.GetPrepared().GetCommand(), work.GetPrepared().GetPreviousInventory())
 		digests = append(digests, work.GetUploads()...)
+		rendering := work.GetPlanned().GetRendering()
+		digests = append(digests, work.GetPlanned().GetBasis(), rendering.GetContent(), rendering.GetChartFiles(), rendering.GetDefinitions())
 	}
 	return digests
 }
@@ -48,6 +50,9 @@ func digestsIn(r *storev1.Release) []string {
 // within grace, and the records of names that never became releases. It returns
 // how many blobs it removed.
 func (l *Ledger) Collect(ctx context.Context, grace time.Duration) (int, error) {
+	// References that took longer than the grace to gather would be out of date.
+	ctx, cancel := context.WithTimeout(ctx, max(grace/2, time.Minute))
+	defer cancel()
 	for entry, err := range l.records.All(ctx, store.Query{Index: store.Index{State: stateUnused}}) {
 		if err == nil {
 			err = l.records.Delete(ctx, entry)
@@ -60,5 +65,11 @@ func (l *Ledger) Collect(ctx context.Context, grace time.Duration) (int, error) 
 	if err != nil {
 		return 0, err
 	}
-	return l.blobs.Collect(ctx, func(digest string) bool { return users[digest] != "" }, grace)
+	// Any other kind of record keeps the blobs that it mentions, so that a new kind
+	// is safe before it is known here. Those left out are many, and keep nothing.
+	mentioned, err := l.blobs.Mentioned(ctx, "release", "plan", "operation", "operation-log", "audit")
+	if err != nil {
+		return 0, err
+	}
+	return l.blobs.Collect(ctx, func(digest string) bool { return users[digest] != "" || mentioned[digest] }, grace)
 }

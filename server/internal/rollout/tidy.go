@@ -24,7 +24,10 @@ func (s *Service) tidy(ctx context.Context) {
 				err = plans.Delete(ctx, plan)
 			}
 		}
-		s.complain("removing old plans", err)
+		// A lost race is another replica's tidying, or a rollout that moved on.
+		if !store.LostRace(err) {
+			s.complain("removing old plans", err)
+		}
 	}
 }
 

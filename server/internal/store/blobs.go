@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -37,6 +38,9 @@ type Blobs struct {
 	encoder *zstd.Encoder
 	decoder *zstd.Decoder
 	now     func() time.Time
+	// lost has the content keys that a read found missing or damaged. Their blobs
+	// count as absent to writers, so that whoever has the data again repairs them.
+	lost sync.Map
 }
 
 func newBlobs(s *Store) (*Blobs, error) {
@@ -62,6 +66,11 @@ func (b *Blobs) Put(ctx context.Context, data []byte) (string, error) {
 	var record *storev1.BlobRecord
 	for {
 		current, err := b.renew(ctx, name)
+		if err == nil {
+			if err = b.vouch(ctx, current, data); LostRace(err) {
+				continue
+			}
+		}
 		if err == nil {
 			if key := record.GetKey(); key != "" && key != current.Value.GetKey() {
 				// Another writer came first. If this fails, the collector does it.
@@ -101,10 +110,17 @@ func (b *Blobs) Get(ctx context.Context, digest string) ([]byte, error) {
 			return nil, fmt.Errorf("blob %s: %w", digest, err)
 		}
 		if entry.Version == tried {
+			b.lost.Store(entry.Value.GetKey(), true)
 			return nil, damaged("blob", digest, errContentGone)
 		}
 		// Content that is gone is damage only if its record has not changed since.
-		if data, err := b.read(ctx, entry.Value); !errors.Is(err, errContentGone) {
+		data, err := b.read(ctx, entry.Value)
+		if key := entry.Value.GetKey(); err == nil {
+			b.lost.Delete(key)
+		} else if _, broken := errors.AsType[*damage](err); broken && key != "" {
+			b.lost.Store(key, true)
+		}
+		if !errors.Is(err, errContentGone) {
 			return data, err
 		}
 		tried = entry.Version
@@ -120,6 +136,19 @@ func (b *Blobs) Renew(ctx context.Context, digest string) error {
 	return nil
 }
 
+// vouch gives a stored blob the checksum that it lacks, and refuses other data
+// under its name.
+func (b *Blobs) vouch(ctx context.Context, entry blobEntry, data []byte) error {
+	if have := entry.Value.GetChecksum(); have != "" && !digest.Matches(have, data) {
+		return damaged("blob", entry.Value.GetDigest(), errors.New("other content has the same name"))
+	} else if have != "" || b.store.algorithm != digest.SHA512 {
+		return nil
+	}
+	entry.Value.Checksum = digest.SHA512.Of(data)
+	_, err := b.table.Swap(ctx, entry)
+	return err
+}
+
 // live returns a blob's record. One that is being deleted comes with ErrNotFound.
 func (b *Blobs) live(ctx context.Context, name string) (blobEntry, error) {
 	entry, err := b.table.Get(ctx, name)
@@ -133,6 +162,9 @@ func (b *Blobs) live(ctx context.Context, name string) (blobEntry, error) {
 func (b *Blobs) renew(ctx context.Context, name string) (blobEntry, error) {
 	for {
 		entry, err := b.live(ctx, name)
+		if _, lost := b.lost.Load(entry.Value.GetKey()); lost {
+			return entry, ErrNotFound
+		}
 		if err != nil || b.now().Sub(entry.Value.GetRenewed().AsTime()) < renewInterval {
 			return entry, err
 		}
@@ -145,15 +177,21 @@ func (b *Blobs) renew(ctx context.Context, name string) (blobEntry, error) {
 
 // upload returns the record for data, having stored the content unless it fits in.
 func (b *Blobs) upload(ctx context.Context, name, sum string, data []byte) (*storev1.BlobRecord, error) {
+	record := &storev1.BlobRecord{Digest: sum}
+	if b.store.algorithm == digest.SHA512 {
+		record.Checksum = digest.SHA512.Of(data)
+	}
 	packed := b.encoder.EncodeAll(data, nil)
 	if len(packed) <= inlineLimit {
-		return &storev1.BlobRecord{Digest: sum, Content: &storev1.BlobRecord_Inline{Inline: packed}}, nil
+		record.Content = &storev1.BlobRecord_Inline{Inline: packed}
+		return record, nil
 	}
 	key := newContentKey(name, b.now())
 	if err := b.store.content.Put(ctx, key, b.store.sealer.seal(contentKind, key, packed)); err != nil {
 		return nil, failure(ctx, "write", err)
 	}
-	return &storev1.BlobRecord{Digest: sum, Content: &storev1.BlobRecord_Key{Key: key}}, nil
+	record.Content = &storev1.BlobRecord_Key{Key: key}
+	return record, nil
 }
 
 var errContentGone = errors.New("its content is missing")
@@ -174,7 +212,7 @@ func (b *Blobs) read(ctx context.Context, record *storev1.BlobRecord) ([]byte, e
 		}
 	}
 	data, err := b.decoder.DecodeAll(packed, nil)
-	if err == nil && digest.Of(data) != record.GetDigest() {
+	if checksum := record.GetChecksum(); err == nil && (digest.Of(data) != record.GetDigest() || checksum != "" && !digest.Matches(checksum, data)) {
 		err = errors.New("its content has another digest")
 	}
 	if err != nil {

@@ -230,3 +230,16 @@ func (b *bench) wantUsableAndThenEmpty(t *testing.T, data []byte) {
 		t.Fatalf("%d records and the uploads %q are left", len(records), b.uploads(t))
 	}
 }
+
+func TestUploadingAgainRepairsALostBlob(t *testing.T) {
+	b, ctx, data := newBench(t), t.Context(), noise(1, 1<<16)
+	sum := must(b.blobs.Put(ctx, data))
+	check(t, b.content.Delete(ctx, b.uploads(t)[0]))
+	_, err := b.blobs.Get(ctx, sum)
+	wantStorage(t, err, "content is missing")
+	if err := b.blobs.Renew(ctx, sum); !errors.Is(err, ErrNotFound) {
+		t.Fatalf("a client would not be asked for the content: %v", err)
+	}
+	must(b.blobs.Put(ctx, data))
+	wantBlob(t, b.Store, data)
+}

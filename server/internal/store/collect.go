@@ -23,14 +23,22 @@ const abandonedAfter = time.Hour
 // under a minute is safe only without writers. Whoever copies a digest from one
 // record to another must renew it, as a scan of references may miss both.
 func (b *Blobs) Collect(ctx context.Context, referenced func(digest string) bool, grace time.Duration) (int, error) {
+	if home := b.store.home; home != nil {
+		// In another store's prefix, every object would look abandoned.
+		if err := home.confirm(ctx); err != nil {
+			return 0, err
+		}
+	}
 	// A record can be older than the blob's last use by renewInterval.
 	cutoff := b.now().Add(-grace - min(grace, renewInterval))
 	var removed int
 	var first error
+	inUse := map[string]bool{}
 	for entry, err := range b.table.All(ctx, Query{}) {
 		if err == nil {
 			record := entry.Value
 			if !record.GetDeleting() && (record.GetRenewed().AsTime().After(cutoff) || referenced(record.GetDigest())) {
+				inUse[record.GetKey()] = true
 				continue
 			}
 			err = b.remove(ctx, entry)
@@ -41,7 +49,7 @@ func (b *Blobs) Collect(ctx context.Context, referenced func(digest string) bool
 			first = err
 		}
 	}
-	return removed, errors.Join(first, b.sweep(ctx))
+	return removed, errors.Join(first, b.sweep(ctx, inUse))
 }
 
 // remove deletes a blob, unless a writer has touched its record since it was read.
@@ -61,8 +69,8 @@ func (b *Blobs) remove(ctx context.Context, entry blobEntry) (err error) {
 }
 
 // sweep deletes abandoned uploads. It leaves alone a key that it didn't make, and
-// content whose record is unreadable.
-func (b *Blobs) sweep(ctx context.Context) error {
+// content whose record is unreadable. inUse spares it a read for most keys.
+func (b *Blobs) sweep(ctx context.Context, inUse map[string]bool) error {
 	cutoff := b.now().Add(-abandonedAfter)
 	for after := ""; ; {
 		keys, err := b.store.content.Keys(ctx, after, pageSize)
@@ -71,7 +79,7 @@ func (b *Blobs) sweep(ctx context.Context) error {
 		}
 		for _, key := range keys {
 			name, uploaded, ok := parseContentKey(key)
-			if !ok || uploaded.After(cutoff) {
+			if !ok || inUse[key] || uploaded.After(cutoff) {
 				continue
 			}
 			entry, err := b.table.Get(ctx, name)

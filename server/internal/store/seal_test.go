@@ -72,7 +72,7 @@ func FuzzHeader(f *testing.F) {
 	f.Fuzz(func(t *testing.T, header []byte) {
 		version := must(s.records.Get(t.Context(), headerKind, headerKey)).Version
 		must(s.records.Swap(t.Context(), headerKind, driver.Record{Key: headerKey, Version: version, Value: header}))
-		if err := s.unlock(t.Context(), config.KeyFile); err != nil {
+		if err := s.unlock(t.Context(), config); err != nil {
 			wantStorage(t, err, "")
 		} else if s.ID() != id || !bytes.Equal(s.sealer.nameKey, nameKey) {
 			t.Errorf("it opens as store %q", s.ID())

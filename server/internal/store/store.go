@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/flotilla-sh/flotilla/internal/digest"
 	"github.com/flotilla-sh/flotilla/server/internal/store/driver"
 )
 
@@ -21,6 +22,9 @@ type Store struct {
 	// sweep removes what crashes have left inside a driver. Most need none.
 	sweep func(context.Context, time.Time) error
 	lost  chan error
+	// home is where content is, unless it is inline.
+	home      *home
+	algorithm digest.Algorithm
 
 	id      string
 	epoch   atomic.Uint64
@@ -45,6 +49,9 @@ func Open(ctx context.Context, config Config) (_ *Store, err error) {
 		return nil, err
 	}
 	if err := s.upgrade(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.bindContent(ctx, config); err != nil {
 		return nil, err
 	}
 	if !config.Shared() {
