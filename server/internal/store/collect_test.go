@@ -52,7 +52,7 @@ func (r *race) play(work func(*bench) error) (step func()) {
 			return nil
 		}
 		for running {
-			if err := work(b); err != nil && !errors.Is(err, errCrash) && !LostRace(err) {
+			if err := work(b); running && err != nil && !errors.Is(err, errCrash) && !LostRace(err) {
 				r.t.Error(err)
 			}
 			delete(r.hurried, b)
