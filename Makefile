@@ -18,7 +18,7 @@ include tools/tools.mk tools/objects.mk
 TESTBED = TESTBED_TOOLS="$(TOOLS)" TESTBED_BIN="$(CURDIR)/bin"
 
 .PHONY: build install images generate check-generated fmt lint lint-go lint-proto lint-breaking lint-modules align
-.PHONY: test differential demo demo-stop bench chaos chaos-sabotage tools clean help
+.PHONY: test differential demo demo-stop bench chaos chaos-replicas chaos-sabotage tools clean help
 
 build: ## Build the three programs into bin/
 	go build -ldflags '-s -w $(STAMP)' -o bin/ $(PROGRAMS)
@@ -92,6 +92,10 @@ bench: build $(API_TOOLS) $(HELM) ## Time the CLI beside Helm (CHART=path SET=ke
 chaos: build $(API_TOOLS) ## Run the whole fault suite (SEED=, ROUND=, FAULTS=regexp, LANES=)
 	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/chaos
 	@$(TESTBED) bin/dev/chaos $(addprefix -seed=,$(SEED)) $(addprefix -round=,$(ROUND)) $(addprefix -lanes=,$(LANES)) -faults='$(FAULTS)'
+
+chaos-replicas: build $(API_TOOLS) ## Strike three replicas, NATS and PostgreSQL under rollouts (SEED=, ROUND=, ROUNDS=)
+	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/chaos
+	@$(TESTBED) bin/dev/chaos -replicas=$(or $(ROUNDS),24) $(addprefix -seed=,$(SEED)) $(addprefix -round=,$(ROUND))
 
 chaos-sabotage: build $(API_TOOLS) ## Show that the suite fails if the fence or the journal is broken
 	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/chaos

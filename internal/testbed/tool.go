@@ -92,6 +92,21 @@ func Build(ctx context.Context, program string) (string, error) {
 	if dir := os.Getenv("TESTBED_BIN"); dir != "" {
 		return filepath.Join(dir, program), nil
 	}
+	return link(ctx, program, "./"+tree+"/cmd/"+program)
+}
+
+// BuildNATS returns the path of nats-server, at the version that the server
+// embeds. So it only needs linking.
+func BuildNATS(ctx context.Context) (string, error) {
+	return link(ctx, "nats-server", "github.com/nats-io/nats-server/v2")
+}
+
+// BuildAgentAs returns the path of flotilla-agent, stamped as a release would be.
+func BuildAgentAs(ctx context.Context, version string) (string, error) {
+	return link(ctx, "flotilla-agent-"+version, "./agent/cmd/flotilla-agent", "-X", "github.com/flotilla-sh/flotilla/internal/version.stamp="+version)
+}
+
+func link(ctx context.Context, program, source string, flags ...string) (string, error) {
 	root, err := Root()
 	if err != nil {
 		return "", err
@@ -111,7 +126,7 @@ func Build(ctx context.Context, program string) (string, error) {
 		return "", fmt.Errorf("lock %s: %w", lock.Name(), err)
 	}
 
-	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags", "-s -w", "-o", path, "./"+tree+"/cmd/"+program)
+	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags", strings.Join(append([]string{"-s -w"}, flags...), " "), "-o", path, source)
 	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build %s: %w\n%s", program, err, out)

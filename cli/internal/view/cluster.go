@@ -22,6 +22,8 @@ type cluster struct {
 	AgentVersion      string      `json:"agentVersion,omitempty"`
 	KubernetesVersion string      `json:"kubernetesVersion,omitempty"`
 	Scope             *agentScope `json:"scope,omitempty"`
+	Refusal           string      `json:"refusal,omitempty"`
+	Replica           string      `json:"replica,omitempty"`
 }
 
 func (p *Printer) cluster(c *flotillav1.Cluster) cluster {
@@ -34,6 +36,8 @@ func (p *Printer) cluster(c *flotillav1.Cluster) cluster {
 		AgentVersion:      c.GetAgentVersion(),
 		KubernetesVersion: c.GetKubernetesVersion(),
 		Scope:             scopeOf(c),
+		Refusal:           c.GetRefusal(),
+		Replica:           c.GetReplica(),
 	}
 	maps.Copy(shown.Labels, c.GetLabels())
 	if c.GetLastSeen() != nil {
@@ -55,6 +59,11 @@ func (p *Printer) Clusters(clusters []*flotillav1.Cluster) error {
 				orDash(c.GetKubernetesVersion()), orDash(c.GetAgentVersion()), orDash(labels.Set(c.GetLabels()).String()), orDash(scopeOf(c).String()),
 			}[:len(header)]
 		}))
+		for _, c := range clusters {
+			if c.GetRefusal() != "" {
+				w.line("%s is refused: %s", c.GetName(), oneLine(c.GetRefusal()))
+			}
+		}
 	})
 }
 
@@ -70,6 +79,12 @@ func (p *Printer) Cluster(c *flotillav1.Cluster) error {
 		w.line("KUBERNETES: %s", orDash(oneLine(shown.KubernetesVersion)))
 		w.line("AGENT: %s", orDash(oneLine(shown.AgentVersion)))
 		w.line("LABELS: %s", orDash(shown.Labels.String()))
+		if shown.Refusal != "" {
+			w.line("REFUSED: %s", oneLine(shown.Refusal))
+		}
+		if shown.Replica != "" {
+			w.line("REPLICA: %s", oneLine(shown.Replica))
+		}
 		if shown.Scope != nil {
 			w.line("SCOPE: %s", shown.Scope)
 		}
