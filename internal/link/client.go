@@ -3,6 +3,8 @@ package link
 import (
 	"context"
 
+	"github.com/flotilla-sh/flotilla/internal/logging"
+	"github.com/flotilla-sh/flotilla/internal/tracing"
 	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module"
@@ -111,6 +113,7 @@ func (c *Client) call(ctx context.Context, req *agentv1.Request, on listener) (*
 		return reply, problem.FromProto(reply.GetProblem())
 	}
 	req.Cluster = c.cluster
+	req.Traceparent, req.OperationId = tracing.Parent(ctx), logging.Operation(ctx)
 	k := c.conn.open()
 	reply, err := converse(ctx, k, req, on)
 	if err != nil {

@@ -42,9 +42,11 @@ type Request struct {
 	UserAgent string `json:"userAgent"`
 }
 
-// Writes reports whether the request asked for a change; a dry run doesn't.
+// Writes reports whether the request asked for a change; a dry run doesn't. Nor
+// do Flotilla's Events, which tell of refusals too, and come when they will.
 func (r Request) Writes() bool {
-	return r.Verb != "get" && r.Verb != "list" && r.Verb != "watch" && !strings.Contains(r.URI, "dryRun=")
+	return !strings.HasPrefix(r.UserAgent, "flotilla-events/") &&
+		r.Verb != "get" && r.Verb != "list" && r.Verb != "watch" && !strings.Contains(r.URI, "dryRun=")
 }
 
 func (c *Cluster) enableAudit() error {
