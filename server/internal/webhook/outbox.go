@@ -49,11 +49,18 @@ func Start(s *store.Store, settings Settings, metrics prometheus.Registerer, log
 	if err != nil {
 		return nil, err
 	}
+	o := newOutbox(s, settings.OfflineAfter, metrics, log)
+	o.sender = newSender(settings.Address, keys)
+	o.start()
+	return o, nil
+}
+
+func newOutbox(s *store.Store, offlineAfter time.Duration, metrics prometheus.Registerer, log hclog.Logger) *Outbox {
 	with := promauto.With(metrics)
 	o := &Outbox{
-		records:   store.NewTable[*storev1.Notification](s, "webhook", nil),
-		announced: store.NewTable[*storev1.AnnouncedCluster](s, "webhook-cluster", nil),
-		sender:    newSender(settings.Address, keys), offlineAfter: settings.OfflineAfter, log: log, added: make(chan struct{}, 1),
+		records:      store.NewTable[*storev1.Notification](s, "webhook", nil),
+		announced:    store.NewTable[*storev1.AnnouncedCluster](s, "webhook-cluster", nil),
+		offlineAfter: offlineAfter, log: log, added: make(chan struct{}, 1),
 		results: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "flotilla_webhook_deliveries_total", Help: "Attempts to deliver webhooks, and webhooks given up.",
 		}, []string{"result"}),
@@ -63,9 +70,12 @@ func Start(s *store.Store, settings Settings, metrics prometheus.Registerer, log
 	}
 	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "flotilla_webhooks_pending", Help: "Webhooks that wait to be delivered."},
 		func() float64 { return float64(o.pending.Load()) })
+	return o
+}
+
+func (o *Outbox) start() {
 	o.ctx, o.stop = context.WithCancel(context.Background())
 	o.tasks.Go(func() { o.dispatch(o.ctx) })
-	return o, nil
 }
 
 // Stop leaves what is undelivered for another server, or the next start.
