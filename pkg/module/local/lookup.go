@@ -65,7 +65,14 @@ func (m *Module) lookup(ctx context.Context, req *modulev1.LookupRequest) ([]byt
 	}
 
 	data, err := kube.Fetch(ctx, m.kube, func(ctx context.Context) ([]byte, error) {
-		body, err := m.kube.Request(http.MethodGet, resource, req.GetNamespace(), req.GetName()).Stream(ctx)
+		request := m.kube.Request(http.MethodGet, resource, req.GetNamespace(), req.GetName())
+		if req.GetLabelSelector() != "" {
+			request.Param("labelSelector", req.GetLabelSelector())
+		}
+		if req.GetMetadataOnly() && req.GetName() == "" {
+			request.SetHeader("Accept", kube.AcceptMetadataList)
+		}
+		body, err := request.Stream(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -26,11 +26,14 @@ func (w *Writer) Foresee(ctx context.Context, r Request) (Outcome, *unstructured
 		return outcome, x.whole, nil
 	}
 	// A dry run can't migrate the managers, so it leaves what the real one removes.
-	migrated, err := fields.Migrated(x.Live, x.secret())
+	migrated, err := x.migration(ctx)
 	if migrated == nil {
 		return outcome, x.whole, err
 	}
 	after := x.whole
+	if x.inherits() {
+		after.SetManagedFields(fields.WithoutNameless(after))
+	}
 	trimmed := fields.WithoutDropped(after, migrated)
 	if reflect.DeepEqual(trimmed.Object, after.Object) {
 		return outcome, after, nil

@@ -117,7 +117,7 @@ func (x *write) migrate(ctx context.Context) error {
 	if x.Live == nil || x.dry {
 		return nil
 	}
-	entries, err := fields.Migrated(x.Live, x.secret())
+	entries, err := x.migration(ctx)
 	if entries == nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 const Manager = "helm"
 
 func ours(entry metav1.ManagedFieldsEntry) bool {
-	return entry.Manager == Manager && entry.Subresource == ""
+	return (entry.Manager == Manager || entry.Manager == tiller) && entry.Subresource == ""
 }
 
 // observation is what Item.observed holds.

@@ -22,6 +22,9 @@ func owners(live metav1.Object) map[string]*fieldpath.Set {
 		if entry.Subresource == "status" || entry.FieldsV1 == nil || set.FromJSON(entry.FieldsV1.GetRawReader()) != nil {
 			continue
 		}
+		if ours(entry) {
+			entry.Manager = Manager
+		}
 		if earlier := owned[entry.Manager]; earlier != nil {
 			set = set.Union(earlier)
 		}
@@ -56,7 +59,7 @@ func OwnsSpec(live metav1.Object, field string) bool {
 }
 
 // Migrated returns the entries that an object needs for an apply to remove what
-// the chart no longer has, or nil if it has them. Helm 3, and our own updates,
+// the chart no longer has, or nil if it has them. Helm 2 and 3, and our own updates,
 // leave entries that an apply takes for another manager's; Helm 4 records a
 // Secret's keys under stringData, where they never are.
 func Migrated(live metav1.Object, secret bool) ([]metav1.ManagedFieldsEntry, error) {
@@ -67,7 +70,7 @@ func Migrated(live metav1.Object, secret bool) ([]metav1.ManagedFieldsEntry, err
 		return nil, nil
 	}
 	upgraded = upgraded.DeepCopy()
-	if err := csaupgrade.UpgradeManagedFields(upgraded, sets.New(Manager), Manager); err != nil {
+	if err := csaupgrade.UpgradeManagedFields(upgraded, sets.New(Manager, tiller), Manager); err != nil {
 		return nil, err
 	}
 	for _, entry := range upgraded.ManagedFields {

@@ -50,7 +50,7 @@ func (s Store) listAsExpected(ctx context.Context, cmd *modulev1.Command) ([]*mo
 func unexpected(cmd *modulev1.Command, infos []*modulev1.HelmRecordInfo) string {
 	helm := cmd.GetHelm()
 	for _, info := range slices.Backward(infos) {
-		if info.GetRevision() > helm.GetExpectNewest() && !wroteIt(cmd, info) {
+		if info.GetRevision() > helm.GetExpectNewest() && !wroteIt(cmd, info) && !backfilled(cmd, info) {
 			return fmt.Sprintf("it has a new revision %d (%s)", info.GetRevision(), info.GetStatus())
 		}
 	}

@@ -93,6 +93,9 @@ func (s Store) commit(ctx context.Context, cmd *modulev1.Command, outcome Outcom
 	if err != nil || !succeeded && !outcome.Wrote {
 		return Committed{UID: uid}, err
 	}
+	if err := s.backfill(ctx, cmd, infos); err != nil {
+		return Committed{UID: uid}, err
+	}
 	others := slices.DeleteFunc(infos, func(info *modulev1.HelmRecordInfo) bool { return info.GetRevision() == number })
 	status := cmd.GetRevision().GetStatus()
 	supersedes := succeeded && (status == flotillav1.Status_STATUS_DEPLOYED || status == flotillav1.Status_STATUS_UNINSTALLED)
