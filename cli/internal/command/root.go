@@ -106,7 +106,7 @@ Exit status: 0 done, 1 failed, 2 changes pending (with --detailed-exitcode),
 	add("Plan and roll out:", a.plan(), a.apply(), a.rollout())
 	add("Inspect releases and charts:", a.list(), a.status(), a.drift(), a.history(), a.diff(), a.get(), a.template())
 	add("Manage the fleet:", a.cluster(), a.operation())
-	add("Users and access:", a.login(), a.logout(), a.whoami(), a.contextCommand(), a.token())
+	add("Users and access:", a.login(), a.logout(), a.whoami(), a.contextCommand(), a.token(), a.access(), a.audit())
 	root.AddCommand(a.version())
 	return root
 }

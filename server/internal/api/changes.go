@@ -4,11 +4,36 @@ import (
 	"context"
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
-	"github.com/flotilla-sh/flotilla/server/internal/auth"
+	"github.com/flotilla-sh/flotilla/server/internal/access"
+	"github.com/flotilla-sh/flotilla/server/internal/confine"
+	"github.com/flotilla-sh/flotilla/server/internal/draft"
 )
 
 func (s *Releases) submit(ctx context.Context, change *flotillav1.Change, send func(*flotillav1.OperationUpdate) error) error {
-	return s.Engine.Submit(ctx, auth.Actor(ctx), change, send)
+	req, err := s.admit(ctx, change)
+	if err != nil {
+		return err
+	}
+	// Each user has keys of its own, so that none can join, or find out about,
+	// another's operation or a rollout's. Those of the first user are as they always were.
+	key, mandate := req.Submit.GetIdempotencyKey(), req.Gate.Mandate()
+	if key != "" && mandate.GetUser() != confine.Founder {
+		req.Submit.IdempotencyKey = mandate.GetUser() + "\x00" + key
+	}
+	return s.Engine.Submit(ctx, mandate, change, showing(ctx, s.Engine, req.Release, "", send))
+}
+
+// admit returns a change's request under the caller's mandate.
+func (s *Releases) admit(ctx context.Context, change *flotillav1.Change) (draft.Request, error) {
+	rights, req := access.Of(ctx), draft.RequestOf(change)
+	if err := req.Check(); err != nil {
+		return req, err
+	}
+	mandate, err := rights.Mandate(req.Release)
+	if err != nil {
+		return req, err
+	}
+	return req.Under(mandate), s.Uploads.Check(ctx, rights, req.Uploads()...)
 }
 
 // InstallRelease installs a chart.

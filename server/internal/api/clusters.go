@@ -8,7 +8,9 @@ import (
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/access"
 	"github.com/flotilla-sh/flotilla/server/internal/cluster"
+	"github.com/flotilla-sh/flotilla/server/internal/confine"
 )
 
 const defaultClusterPage, maxClusterPage = 500, 5000
@@ -24,6 +26,14 @@ func NewClusters(registry *cluster.Registry) *Clusters { return &Clusters{regist
 
 // AddCluster implements flotillav1.ClusterServiceServer.
 func (c *Clusters) AddCluster(ctx context.Context, request *flotillav1.AddClusterRequest) (*flotillav1.AddClusterResponse, error) {
+	// Whoever has a join token can become the cluster, and labels decide what it is sent.
+	where := request.GetName()
+	if len(request.GetLabels()) > 0 {
+		where = confine.Cluster
+	}
+	if err := access.Of(ctx).Need(access.Admin, where, confine.Cluster); err != nil {
+		return nil, err
+	}
 	return c.registry.Add(ctx, request)
 }
 
@@ -37,10 +47,14 @@ func (c *Clusters) ListClusters(ctx context.Context, request *flotillav1.ListClu
 		return nil, problem.New(problem.Invalid, "the page size %d is negative", request.GetPageSize())
 	}
 	size := min(cmp.Or(int(request.GetPageSize()), defaultClusterPage), maxClusterPage)
-	response := &flotillav1.ListClustersResponse{}
+	response, rights := &flotillav1.ListClustersResponse{}, access.Of(ctx)
+	all := rights.Everywhere(access.Viewer)
 	for found, err := range c.registry.List(ctx, selector, request.GetPageToken()) {
 		if err != nil {
 			return nil, err
+		}
+		if !all && !rights.Sees(found) {
+			continue
 		}
 		if len(response.Clusters) == size {
 			response.NextPageToken = response.Clusters[size-1].GetName()
@@ -53,6 +67,9 @@ func (c *Clusters) ListClusters(ctx context.Context, request *flotillav1.ListClu
 
 // GetCluster implements flotillav1.ClusterServiceServer.
 func (c *Clusters) GetCluster(ctx context.Context, request *flotillav1.GetClusterRequest) (*flotillav1.GetClusterResponse, error) {
+	if err := access.Of(ctx).Enter(request.GetName()); err != nil {
+		return nil, err
+	}
 	found, err := c.registry.Get(ctx, request.GetName())
 	return &flotillav1.GetClusterResponse{Cluster: found}, err
 }
@@ -65,5 +82,8 @@ func (c *Clusters) LabelCluster(ctx context.Context, request *flotillav1.LabelCl
 
 // RemoveCluster implements flotillav1.ClusterServiceServer.
 func (c *Clusters) RemoveCluster(ctx context.Context, request *flotillav1.RemoveClusterRequest) (*flotillav1.RemoveClusterResponse, error) {
+	if err := access.Of(ctx).Need(access.Admin, request.GetName(), confine.Cluster); err != nil {
+		return nil, err
+	}
 	return &flotillav1.RemoveClusterResponse{}, c.registry.Remove(ctx, request.GetName())
 }

@@ -4,8 +4,11 @@ import (
 	"context"
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/server/internal/access"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
+	"github.com/flotilla-sh/flotilla/server/internal/confine"
 	"github.com/flotilla-sh/flotilla/server/internal/drift"
+	"github.com/flotilla-sh/flotilla/server/internal/release"
 )
 
 // Drift serves flotilla.v1.DriftService.
@@ -14,25 +17,71 @@ type Drift struct {
 	Service *drift.Service
 }
 
+// reach returns that of a release's latest revision, if it matters to the caller.
+func (s *Drift) reach(ctx context.Context, ref *flotillav1.ReleaseRef) ([]string, error) {
+	if access.Of(ctx).Role(ref.GetCluster(), confine.Cluster) >= access.Deployer {
+		return nil, nil
+	}
+	entry, err := s.Service.Ledger.Get(ctx, ref)
+	return confine.Reach(release.Latest(entry.Value.GetHistory())), err
+}
+
+func (s *Drift) withhold(ctx context.Context, reports ...*flotillav1.DriftReport) error {
+	for _, report := range reports {
+		reach, err := s.reach(ctx, report.GetRelease())
+		if err != nil {
+			return err
+		}
+		withholdDrift(access.Of(ctx), report, reach)
+	}
+	return nil
+}
+
+// mayHold fails unless the caller could itself change all that a suspension holds.
+func (s *Drift) mayHold(ctx context.Context, ref *flotillav1.ReleaseRef) error {
+	reach, err := s.reach(ctx, ref)
+	if err != nil {
+		return err
+	}
+	return access.Of(ctx).NeedReach(access.Deployer, ref, reach)
+}
+
 // CheckDrift compares a release with its cluster.
 func (s *Drift) CheckDrift(ctx context.Context, req *flotillav1.CheckDriftRequest) (*flotillav1.CheckDriftResponse, error) {
 	report, err := s.Service.Check(ctx, req.GetRelease())
-	return &flotillav1.CheckDriftResponse{Report: report}, err
+	if err != nil {
+		return nil, err
+	}
+	return &flotillav1.CheckDriftResponse{Report: report}, s.withhold(ctx, report)
 }
 
 // ListDrift returns the stored reports.
 func (s *Drift) ListDrift(ctx context.Context, req *flotillav1.ListDriftRequest) (*flotillav1.ListDriftResponse, error) {
-	return s.Service.List(ctx, req)
+	rights := access.Of(ctx)
+	if err := narrowed(rights, req.GetCluster()); err != nil {
+		return nil, err
+	}
+	page, err := s.Service.List(ctx, req, rights.Views)
+	if err != nil {
+		return nil, err
+	}
+	return page, s.withhold(ctx, page.GetReports()...)
 }
 
 // SuspendRelease holds a release as it is.
 func (s *Drift) SuspendRelease(ctx context.Context, req *flotillav1.SuspendReleaseRequest) (*flotillav1.SuspendReleaseResponse, error) {
+	if err := s.mayHold(ctx, req.GetRelease()); err != nil {
+		return nil, err
+	}
 	suspension, err := s.Service.Suspend(ctx, auth.Actor(ctx), req.GetRelease(), req.GetReason())
 	return &flotillav1.SuspendReleaseResponse{Suspension: suspension}, err
 }
 
 // ResumeRelease ends a suspension.
 func (s *Drift) ResumeRelease(ctx context.Context, req *flotillav1.ResumeReleaseRequest) (*flotillav1.ResumeReleaseResponse, error) {
+	if err := s.mayHold(ctx, req.GetRelease()); err != nil {
+		return nil, err
+	}
 	suspension, err := s.Service.Resume(ctx, auth.Actor(ctx), req.GetRelease())
 	return &flotillav1.ResumeReleaseResponse{Suspension: suspension}, err
 }

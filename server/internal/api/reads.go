@@ -6,15 +6,12 @@ import (
 	"errors"
 	"time"
 
-	"google.golang.org/protobuf/types/known/timestamppb"
-
-	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/access"
+	"github.com/flotilla-sh/flotilla/server/internal/confine"
 	"github.com/flotilla-sh/flotilla/server/internal/draft"
-	"github.com/flotilla-sh/flotilla/server/internal/operation"
-	"github.com/flotilla-sh/flotilla/server/internal/plan"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 	"github.com/flotilla-sh/flotilla/server/internal/survey"
 )
@@ -102,6 +99,7 @@ func (s *Releases) GetReleaseHistory(ctx context.Context, req *flotillav1.GetRel
 	}
 	history := &flotillav1.GetReleaseHistoryResponse{}
 	for _, revision := range revisions {
+		withholdRevision(access.Of(ctx), revision.GetSummary())
 		history.Revisions = append(history.Revisions, revision.GetSummary())
 	}
 	return history, nil
@@ -110,56 +108,11 @@ func (s *Releases) GetReleaseHistory(ctx context.Context, req *flotillav1.GetRel
 // GetReleaseContent returns what a revision was rendered from and to.
 func (s *Releases) GetReleaseContent(ctx context.Context, req *flotillav1.GetReleaseContentRequest) (*flotillav1.GetReleaseContentResponse, error) {
 	_, revision, content, err := s.revision(ctx, req.GetRelease(), req.GetRevision(), surveyPatience)
+	if err == nil {
+		err = access.Of(ctx).NeedReach(access.Deployer, req.GetRelease(), confine.Reach(revision))
+	}
 	if err == nil && req.GetChartFiles() {
 		content.ChartFiles, err = s.Ledger.ChartFiles(ctx, revision)
 	}
 	return &flotillav1.GetReleaseContentResponse{Revision: revision.GetSummary(), Content: content}, err
-}
-
-// GetReleaseStatus returns a revision and the live state of its objects.
-func (s *Releases) GetReleaseStatus(ctx context.Context, req *flotillav1.GetReleaseStatusRequest) (*flotillav1.GetReleaseStatusResponse, error) {
-	v, revision, content, err := s.revision(ctx, req.GetRelease(), req.GetRevision(), statusPatience)
-	if err != nil {
-		return nil, err
-	}
-	release.Flag(v.record)
-	status := &flotillav1.GetReleaseStatusResponse{Revision: revision.GetSummary(), Notes: content.GetNotes(), Operations: operation.Unfinished(v.record)}
-	if err = v.trouble; v.situation != nil {
-		if err != nil {
-			status.Warnings = append(status.Warnings, problem.ToProto(err).GetMessage())
-		}
-		err = s.observe(ctx, req, content, v.situation, status)
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = problem.New(problem.Unavailable, "cluster %s did not answer within %s", req.GetRelease().GetCluster(), statusPatience)
-	}
-	if err != nil {
-		status.UnobservedBecause = problem.ToProto(err).GetMessage()
-		// A cluster that has been removed has no such time.
-		known, _ := s.Clusters.Get(ctx, req.GetRelease().GetCluster())
-		status.Observed = known.GetLastSeen()
-	}
-	return status, nil
-}
-
-func (s *Releases) observe(ctx context.Context, req *flotillav1.GetReleaseStatusRequest, content *flotillav1.RevisionContent,
-	situation *survey.Situation, status *flotillav1.GetReleaseStatusResponse,
-) error {
-	ctx, cancel := context.WithTimeout(ctx, statusPatience)
-	defer cancel()
-	objects, err := plan.Listed(content.GetManifest(), req.GetRelease(), situation.Inspection.GetCapabilities())
-	if err != nil {
-		return err
-	}
-	target, err := s.Clusters.Connect(ctx, req.GetRelease().GetCluster())
-	if err != nil {
-		return err
-	}
-	live, err := target.Status(ctx, &modulev1.StatusRequest{Release: req.GetRelease(), Objects: objects, FullObjects: req.GetFullObjects()}, func(event *flotillav1.Event) {
-		if warning := event.GetWarning(); warning != "" {
-			status.Warnings = append(status.Warnings, warning)
-		}
-	})
-	status.Objects, status.Observed = live.GetObjects(), timestamppb.Now()
-	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/flotilla-sh/flotilla/internal/version"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/access"
 	"github.com/flotilla-sh/flotilla/server/internal/cluster"
 	"github.com/flotilla-sh/flotilla/server/internal/draft"
 	"github.com/flotilla-sh/flotilla/server/internal/operation"
@@ -25,6 +26,7 @@ type Releases struct {
 	Surveyor *survey.Surveyor
 	Drafter  *draft.Drafter
 	Clusters *cluster.Registry
+	Uploads  *access.Uploads
 }
 
 // GetVersion returns the server's version.
@@ -51,13 +53,16 @@ func (s *Releases) UploadContent(stream flotillav1.ReleaseService_UploadContentS
 	if err != nil {
 		return err
 	}
+	if err := s.Uploads.Note(stream.Context(), access.Of(stream.Context()), digest); err != nil {
+		return err
+	}
 	return stream.SendAndClose(&flotillav1.UploadContentResponse{Digest: digest})
 }
 
 // PreviewRelease runs the planner on a change, and changes nothing.
 func (s *Releases) PreviewRelease(ctx context.Context, options *flotillav1.PreviewReleaseRequest) (*flotillav1.PreviewReleaseResponse, error) {
-	req := draft.RequestOf(options.GetChange())
-	if err := req.Check(); err != nil {
+	req, err := s.admit(ctx, options.GetChange())
+	if err != nil {
 		return nil, err
 	}
 	target, err := s.Clusters.Connect(ctx, req.Release.GetCluster())

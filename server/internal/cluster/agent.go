@@ -39,6 +39,7 @@ func (r *Registry) Serve(agent auth.Agent, transport flotillav1.Transport, conn 
 		<-conn.Context().Done()
 	} else {
 		r.log.Warn("refused a session", "cluster", agent.Cluster, "error", err)
+		r.options.Audit.Agent(conn.Context(), "connect", agent.Cluster, err)
 	}
 	conn.Close(err)
 }

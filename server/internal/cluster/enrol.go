@@ -68,12 +68,16 @@ func (r *Registry) Enrol(ctx context.Context, request *agentv1.EnrolRequest) (*a
 	}
 	if err != nil {
 		r.log.Warn("refused an enrolment", "cluster", name, "error", err)
+		r.options.Audit.Agent(ctx, "enrol", name, err)
 		return nil, err
 	}
 	r.tell(name)
 	if fresh {
 		r.log.Info("an agent redeemed the join token", "cluster", name)
 		r.revoke(name, key.Fingerprint, replaced(name))
+	}
+	if err := r.options.Audit.Enrolment(ctx, name, fresh); err != nil {
+		return nil, err
 	}
 
 	certificate, err := r.options.Authority.IssueAgent(name, key, r.options.CertificateLifetime)

@@ -15,6 +15,7 @@ import (
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/audit"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/replica"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
@@ -23,6 +24,7 @@ import (
 // Options configure a Registry.
 type Options struct {
 	Authority *auth.Authority
+	Audit     *audit.Log
 	// GRPCAddress and NATSAddress go into join tokens. One may be empty.
 	GRPCAddress, NATSAddress string
 	// NATSURLs go there too, and name an external NATS cluster.

@@ -23,7 +23,7 @@ import (
 	"github.com/flotilla-sh/flotilla/internal/probe"
 	"github.com/flotilla-sh/flotilla/internal/version"
 	"github.com/flotilla-sh/flotilla/pkg/client"
-	"github.com/flotilla-sh/flotilla/server/internal/access"
+	"github.com/flotilla-sh/flotilla/server/internal/audit"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/cluster"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
@@ -42,6 +42,7 @@ type daemon struct {
 
 	store    *store.Store
 	users    *auth.Users
+	audit    *audit.Log
 	clusters *cluster.Registry
 	grpc     *grpc.Server
 	health   *health.Server
@@ -110,7 +111,7 @@ func (d *daemon) start(ctx context.Context) (err error) {
 	if d.users, err = auth.NewUsers(tokens, authority, d.settings.Identity, d.log.Named("auth")); err != nil {
 		return err
 	}
-	if err := d.startTransport(ctx, authority, access.NewGuard(d.users)); err != nil {
+	if err := d.startTransport(ctx, authority, d.startAccess()); err != nil {
 		return err
 	}
 	if d.settings.LocalCluster != "" {

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"time"
 
-	middleware "github.com/grpc-ecosystem/go-grpc-middleware/v2"
 	"github.com/hashicorp/go-hclog"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -30,14 +29,14 @@ const maxRequest = chart.MaxValuesBytes + 2<<20
 // newGRPCServer returns a server whose every call is authorised, counted, and
 // kept from panicking. Its methods may return any error: it becomes a status.
 func newGRPCServer(secure *tls.Config, guard *access.Guard, observer *observe.Observer, metrics prometheus.Registerer, log hclog.Logger) *grpc.Server {
-	i := interceptor{guard: guard, log: log, calls: promauto.With(metrics).NewCounterVec(
+	i := interceptor{log: log, calls: promauto.With(metrics).NewCounterVec(
 		prometheus.CounterOpts{Name: "flotilla_grpc_calls_total", Help: "Finished gRPC calls."}, []string{"method", "code"})}
 	return grpc.NewServer(
 		grpc.Creds(credentials.NewTLS(secure)),
 		grpc.UnaryInterceptor(i.unary),
 		grpc.StreamInterceptor(i.stream),
-		grpc.ChainUnaryInterceptor(auth.EndUnary),
-		grpc.ChainStreamInterceptor(auth.EndStream),
+		grpc.ChainUnaryInterceptor(guard.Unary, auth.EndUnary),
+		grpc.ChainStreamInterceptor(guard.Stream, auth.EndStream),
 		grpc.ChainUnaryInterceptor(observer.Unary),
 		grpc.ChainStreamInterceptor(observer.Stream),
 		grpc.InTapHandle(remote.OnlyAgentsInTunnels),
@@ -52,13 +51,12 @@ func newGRPCServer(secure *tls.Config, guard *access.Guard, observer *observe.Ob
 }
 
 type interceptor struct {
-	guard *access.Guard
 	log   hclog.Logger
 	calls *prometheus.CounterVec
 }
 
 func (i interceptor) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (response any, err error) {
-	err = i.around(ctx, info.FullMethod, func(ctx context.Context) (err error) {
+	err = i.around(info.FullMethod, func() (err error) {
 		response, err = handler(ctx, request)
 		return err
 	})
@@ -66,12 +64,10 @@ func (i interceptor) unary(ctx context.Context, request any, info *grpc.UnarySer
 }
 
 func (i interceptor) stream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
-	return i.around(stream.Context(), info.FullMethod, func(ctx context.Context) error {
-		return handler(service, &middleware.WrappedServerStream{ServerStream: stream, WrappedContext: ctx})
-	})
+	return i.around(info.FullMethod, func() error { return handler(service, stream) })
 }
 
-func (i interceptor) around(ctx context.Context, method string, handle func(context.Context) error) (err error) {
+func (i interceptor) around(method string, handle func() error) (err error) {
 	defer func() {
 		if err != nil {
 			i.log.Debug("a call failed", "method", method, "reason", problem.ReasonOf(err))
@@ -80,8 +76,5 @@ func (i interceptor) around(ctx context.Context, method string, handle func(cont
 		i.calls.WithLabelValues(method, status.Code(err).String()).Inc()
 	}()
 	defer link.Contain(i.log, &err)
-	if ctx, err = i.guard.Admit(ctx, method); err != nil {
-		return err
-	}
-	return handle(ctx)
+	return handle()
 }

@@ -9,6 +9,7 @@ import (
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/access"
 	"github.com/flotilla-sh/flotilla/server/internal/api"
 	"github.com/flotilla-sh/flotilla/server/internal/draft"
 	"github.com/flotilla-sh/flotilla/server/internal/drift"
@@ -60,7 +61,7 @@ func (d *daemon) startReleases() error {
 	surveyor, drafter := survey.New(ledger, d.store.Epoch), draft.New(ledger, pool, settings.HistoryMax)
 	engine := operation.Start(operation.Parts{
 		Placement: d.clusters, Mesh: d.mesh,
-		Store: d.store, Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters, Log: d.log.Named("operation"), Observer: d.observer,
+		Store: d.store, Audit: d.audit, Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters, Log: d.log.Named("operation"), Observer: d.observer,
 	}, settings.Operations)
 	d.onStop(engine.Drain)
 	planner := &proposal.Planner{Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters}
@@ -69,10 +70,11 @@ func (d *daemon) startReleases() error {
 	drifts := drift.Start(drift.Parts{Ledger: ledger, Surveyor: surveyor, Engine: engine, Clusters: d.clusters, Mesh: d.mesh, Log: d.log.Named("drift"), Observer: d.observer})
 	d.observeReleases(ledger, pool, rollouts, drifts)
 
-	flotillav1.RegisterReleaseServiceServer(d.grpc, &api.Releases{Engine: engine, Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters})
+	uploads := access.NewUploads(d.store)
+	flotillav1.RegisterReleaseServiceServer(d.grpc, &api.Releases{Engine: engine, Uploads: uploads, Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters})
 	flotillav1.RegisterOperationServiceServer(d.grpc, &api.Operations{Engine: engine})
 	flotillav1.RegisterDriftServiceServer(d.grpc, &api.Drift{Service: drifts})
-	flotillav1.RegisterPlanServiceServer(d.grpc, &api.Plans{Planner: planner})
-	flotillav1.RegisterRolloutServiceServer(d.grpc, &api.Rollouts{Service: rollouts})
+	flotillav1.RegisterPlanServiceServer(d.grpc, &api.Plans{Planner: planner, Uploads: uploads})
+	flotillav1.RegisterRolloutServiceServer(d.grpc, &api.Rollouts{Service: rollouts, Planner: planner})
 	return nil
 }

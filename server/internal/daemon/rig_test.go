@@ -22,7 +22,6 @@ import (
 	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
-	"github.com/flotilla-sh/flotilla/server/internal/access"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
@@ -69,7 +68,7 @@ func newRig(t *testing.T, prepare ...func(*daemon)) *rig {
 	check(t, err)
 	tokens := auth.NewTokens(d.store)
 	d.users = &auth.Users{Tokens: tokens}
-	check(t, d.startTransport(t.Context(), r.authority, access.NewGuard(d.users)))
+	check(t, d.startTransport(t.Context(), r.authority, d.startAccess()))
 	for _, f := range prepare {
 		f(d)
 	}

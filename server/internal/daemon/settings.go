@@ -7,6 +7,7 @@ import (
 
 	"github.com/flotilla-sh/flotilla/internal/memwatch"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/audit"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
@@ -22,8 +23,9 @@ type Settings struct {
 	LocalCluster  string
 	DriftInterval time.Duration
 
-	Identity auth.Settings
-	NATS     ExternalNATS
+	Identity       auth.Settings
+	AuditRetention time.Duration
+	NATS           ExternalNATS
 
 	Releases ReleaseSettings
 	Observe  ObserveSettings
@@ -43,6 +45,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.LocalCluster, "local-cluster", "", "serve the cluster of --kubeconfig under this name, without an agent")
 	flags.DurationVar(&s.DriftInterval, "drift-interval", time.Minute, "pause between looks for drift in --local-cluster, lengthened at random by up to a quarter; 0 for none")
 	flags.DurationVar(&s.ShutdownTimeout, "graceful-shutdown-timeout", 25*time.Second, "how long running operations get to finish on shutdown; the next start resumes the rest")
+	flags.DurationVar(&s.AuditRetention, "audit-retention", audit.DefaultRetention, "how long entries of the audit log are kept; 0 for ever")
 	s.Identity.AddFlags(flags)
 	s.NATS.addFlags(flags)
 	s.MemoryWatch.AddFlags(flags)
@@ -56,6 +59,8 @@ func (s *Settings) check() error {
 		return problem.New(problem.Invalid, "--data-dir must not be empty")
 	case s.AgentCertificateLifetime < 5*time.Second:
 		return problem.New(problem.Invalid, "--agent-cert-ttl must be at least 5s, not %s", s.AgentCertificateLifetime)
+	case s.AuditRetention != 0 && s.AuditRetention < time.Second:
+		return problem.New(problem.Invalid, "--audit-retention must be 0 or at least 1s, not %s", s.AuditRetention)
 	case s.DriftInterval < 0:
 		return problem.New(problem.Invalid, "--drift-interval must not be negative")
 	case s.ShutdownTimeout < 0:

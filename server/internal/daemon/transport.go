@@ -38,7 +38,7 @@ func (d *daemon) startTransport(ctx context.Context, authority *auth.Authority, 
 		d.grpc.GracefulStop()
 	})
 	d.clusters = cluster.Open(ctx, d.store, cluster.Options{
-		Authority: authority, CertificateLifetime: d.settings.AgentCertificateLifetime,
+		Authority: authority, Audit: d.audit, CertificateLifetime: d.settings.AgentCertificateLifetime,
 		GRPCAddress: d.ports.grpcAddress, NATSAddress: d.ports.natsAddress, NATSURLs: urls,
 		Roster: d.roster, Mesh: d.mesh, Log: d.log.Named("cluster"),
 	})
@@ -54,6 +54,7 @@ func (d *daemon) startTransport(ctx context.Context, authority *auth.Authority, 
 	agentv1.RegisterAgentServiceServer(d.grpc, remote.NewService(d.clusters))
 	flotillav1.RegisterClusterServiceServer(d.grpc, api.NewClusters(d.clusters))
 	d.serveIdentity(secure)
+	d.serveAccess(guard)
 	healthv1.RegisterHealthServer(d.grpc, d.health)
 	reflection.Register(d.grpc)
 	if err := d.offer(authority); err != nil || d.ports.nats == nil {

@@ -23,6 +23,9 @@ const DefaultTimeout = 5 * time.Minute
 // command returns the draft's command, without its IDs and fence, and the
 // inventory that is to be stored before it is sent.
 func (d *Draft) command(ctx context.Context) (*modulev1.Command, *modulev1.Inventory, error) {
+	if err := d.confineNamespace(ctx); err != nil {
+		return nil, nil, err
+	}
 	var head []*modulev1.Content
 	var group errgroup.Group
 	if d.record {
@@ -33,6 +36,9 @@ func (d *Draft) command(ctx context.Context) (*modulev1.Command, *modulev1.Inven
 	}
 	out, err := d.plan(ctx)
 	if err := cmp.Or(err, group.Wait()); err != nil {
+		return nil, nil, err
+	}
+	if err := d.confine(out); err != nil {
 		return nil, nil, err
 	}
 	d.Warnings = append(d.Warnings, out.Warnings...)
@@ -48,6 +54,7 @@ func (d *Draft) command(ctx context.Context) (*modulev1.Command, *modulev1.Inven
 		Revision:  d.Revision,
 		Helm:      d.helm,
 		Hold:      d.req.Correction.GetHold(),
+		Caller:    d.caller,
 	}
 	if d.input.Disturbed != nil {
 		cmd.Disturbances = d.situation.Inspection.GetDisturbances()

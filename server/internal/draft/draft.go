@@ -56,6 +56,9 @@ type Draft struct {
 	req       Request
 	situation *survey.Situation
 	mode      flotillav1.PreviewMode
+	caller    *modulev1.Caller
+	// read and valuesRead are the other namespaces that the content and its values came from.
+	read, valuesRead []string
 
 	// source is the stored revision that is acted on or copied.
 	source *storev1.Revision
@@ -81,7 +84,10 @@ type Draft struct {
 }
 
 func (d *Drafter) start(situation *survey.Situation, req Request, mode flotillav1.PreviewMode) *Draft {
-	return &Draft{Verb: req.Verb, Drafter: d, req: req, situation: situation, mode: mode}
+	if req.Verb == flotillav1.Verb_VERB_SYNC {
+		req = req.Under(release.Latest(situation.History).GetAuthor())
+	}
+	return &Draft{Verb: req.Verb, Drafter: d, req: req, situation: situation, mode: mode, caller: req.Caller(situation.History), valuesRead: req.ValuesRead}
 }
 
 // choose decides what the request means for the release as it stands.
@@ -104,7 +110,7 @@ func (d *Draft) choose(ctx context.Context) error {
 	case flotillav1.Verb_VERB_TEST:
 		return d.test(ctx)
 	case flotillav1.Verb_VERB_ADOPT:
-		return d.adopt()
+		return d.adopt(ctx)
 	case flotillav1.Verb_VERB_EJECT:
 		return d.eject(ctx)
 	default:

@@ -26,6 +26,9 @@ func (d *Draft) latest() (*storev1.Revision, error) {
 // actOn drafts a command on an existing revision that leaves Helm's other
 // records as they are, and updates the revision's own if it has one.
 func (d *Draft) actOn(ctx context.Context, revision *storev1.Revision) (err error) {
+	if err := d.req.Gate.PassRevision(revision); err != nil {
+		return err
+	}
 	d.source, d.chartFiles = revision, revision.GetChartFiles()
 	d.Revision = proto.CloneOf(revision.GetSummary())
 	d.input, d.helm, d.record = &plan.Input{}, &modulev1.HelmRecords{}, revision.GetHelmRecordUid() != ""
@@ -81,16 +84,16 @@ func (d *Draft) test(ctx context.Context) error {
 }
 
 // adopt has nothing left to do, as the survey took in Helm's records.
-func (d *Draft) adopt() error {
+func (d *Draft) adopt(ctx context.Context) error {
 	latest := release.Latest(d.history())
 	if latest == nil || d.history().GetPurged() {
 		return problem.New(problem.ReleaseNotFound, "Helm has no %s: only releases that it keeps in Secrets can be adopted", release.Name(d.req.Release))
 	}
-	if !d.situation.Moved {
+	if !d.situation.Moved && !latest.GetUnvouched() {
 		d.Warnings = append(d.Warnings, "Flotilla already manages this release")
 	}
 	d.Revision = latest.GetSummary()
-	return nil
+	return d.vouch(ctx, latest)
 }
 
 func (d *Draft) eject(ctx context.Context) error {

@@ -46,7 +46,7 @@ func (d *Drafter) Recheck(ctx context.Context, situation *survey.Situation, req 
 
 // freeze stores what was rendered, for thaw to use in its place.
 func (d *Draft) freeze(ctx context.Context) (rendering *storev1.Rendering, err error) {
-	rendering = &storev1.Rendering{ChartFiles: d.chartFiles, Chart: d.Revision.GetChart()}
+	rendering = &storev1.Rendering{ChartFiles: d.chartFiles, Chart: d.Revision.GetChart(), Reach: d.read, ValuesReach: d.valuesRead}
 	if rendering.Content, err = d.ledger.Save(ctx, d.Content); err != nil {
 		return nil, err
 	}
@@ -57,6 +57,10 @@ func (d *Draft) freeze(ctx context.Context) (rendering *storev1.Rendering, err e
 }
 
 func (d *Draft) thaw(ctx context.Context, rendering *storev1.Rendering) error {
+	d.read, d.valuesRead = rendering.GetReach(), rendering.GetValuesReach()
+	if err := d.req.Gate.Pass(slices.Concat(d.read, d.valuesRead), "the plan holds data from elsewhere"); err != nil {
+		return err
+	}
 	definitions := &storev1.Definitions{}
 	if err := d.ledger.Load(ctx, rendering.GetDefinitions(), definitions); err != nil {
 		return err

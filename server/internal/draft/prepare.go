@@ -20,8 +20,12 @@ func (d *Drafter) Prepare(ctx context.Context, situation *survey.Situation, req 
 	working := *situation
 	working.History = proto.CloneOf(situation.History)
 	draft := d.start(&working, req, flotillav1.PreviewMode_PREVIEW_MODE_UNSPECIFIED)
-	if err := draft.choose(ctx); err != nil || draft.input == nil {
+	if err := draft.choose(ctx); err != nil {
 		return draft, nil, err
+	}
+	if draft.input == nil {
+		situation.History = working.History
+		return draft, nil, nil
 	}
 	prepared, err := draft.store(ctx, operationID, commandID)
 	if err == nil {
@@ -75,7 +79,9 @@ func (d *Draft) store(ctx context.Context, operationID, commandID string) (*stor
 
 	switch {
 	case d.revises():
-		h.Revisions = append(h.Revisions, &storev1.Revision{Summary: d.pending(), Content: d.content, ChartFiles: d.chartFiles, Archive: d.archive})
+		h.Revisions = append(h.Revisions, &storev1.Revision{
+			Summary: d.pending(), Content: d.content, ChartFiles: d.chartFiles, Archive: d.archive, Author: d.author(), ValuesReach: d.valuesRead,
+		})
 	case d.Verb == flotillav1.Verb_VERB_UNINSTALL && prepared.GetPreviousStatus() != release.Uninstalled:
 		d.source.Summary.Status = flotillav1.Status_STATUS_UNINSTALLING
 	}

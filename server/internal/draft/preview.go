@@ -58,7 +58,7 @@ func (d *Draft) rehearse(ctx context.Context, preview *flotillav1.PreviewRelease
 		d.helm, d.record = nil, false
 	}
 	cmd, _, err := d.command(ctx)
-	if client && problem.Is(err, problem.Chart) {
+	if client && (problem.Is(err, problem.Chart) || problem.Is(err, problem.PermissionDenied)) {
 		// Like Helm's, this preview shows the manifest whatever the cluster would make of it.
 		d.Warnings = append(d.Warnings, "this could not be applied: "+err.Error())
 		return nil

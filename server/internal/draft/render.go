@@ -1,12 +1,14 @@
 package draft
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/flotilla-sh/flotilla/internal/chart"
 	"github.com/flotilla-sh/flotilla/internal/helmrecord"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/confine"
 	"github.com/flotilla-sh/flotilla/server/internal/plan"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 )
@@ -33,6 +35,9 @@ func (d *Draft) render(ctx context.Context, in chart.Input) error {
 			return problem.New(problem.Conflict, "%s changed while the post-renderer ran: its output is for revision %d, and the next is %d; run the command again",
 				release.Name(d.req.Release), rendered.GetRevision(), d.Revision.GetNumber())
 		}
+		if err := d.presumeLookups(); err != nil {
+			return err
+		}
 		in.PostRendered = &flotillav1.RenderedFiles{}
 		if err := d.ledger.Load(ctx, rendered.GetDigest(), in.PostRendered); err != nil {
 			return err
@@ -57,11 +62,15 @@ func (d *Draft) render(ctx context.Context, in chart.Input) error {
 }
 
 func (d *Draft) run(ctx context.Context, in chart.Input) (*chart.Output, error) {
-	lookup := chart.Lookup(d.situation.Cluster.Lookup)
+	lookups := d.lookups()
+	lookup := chart.Lookup(lookups.Lookup)
 	if d.mode == flotillav1.PreviewMode_PREVIEW_MODE_CLIENT {
 		lookup = nil
 	}
-	return d.renderer.Render(ctx, in, func(ctx context.Context) ([]byte, error) { return d.ledger.Read(ctx, d.archive) }, lookup)
+	out, err := d.renderer.Render(ctx, in, func(ctx context.Context) ([]byte, error) { return d.ledger.Read(ctx, d.archive) }, lookup)
+	d.read = confine.Beyond(d.req.Release, d.read, lookups.Read())
+	// A refused lookup would otherwise pass for a fault of the chart.
+	return out, cmp.Or(d.req.Gate.Refusal(), err)
 }
 
 // storeChartFiles moves the chart's files out of the content, to where all

@@ -14,6 +14,7 @@ import (
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/confine"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 	"github.com/flotilla-sh/flotilla/server/internal/survey"
 )
@@ -38,6 +39,10 @@ type Request struct {
 	Planned *storev1.Planned
 	// Correction is set for a sync that corrects drift.
 	Correction *storev1.Correction
+	// Gate holds the request to its user's namespaces. See Under.
+	Gate *confine.Gate
+	// ValuesRead has the other namespaces that the chart's values were read from.
+	ValuesRead []string
 
 	crds            flotillav1.CrdPolicy
 	createNamespace bool
@@ -156,6 +161,11 @@ func (r Request) Check() error {
 		return problem.New(problem.Invalid, "a revision number must not be negative")
 	case r.Run.GetTimeout().AsDuration() < 0:
 		return problem.New(problem.Invalid, "the timeout must not be negative")
+	}
+	if account := r.Run.GetServiceAccount(); account != "" {
+		if faults := validation.IsDNS1123Subdomain(account); len(faults) > 0 {
+			return problem.New(problem.Invalid, "service account %.80q: %s", account, faults[0])
+		}
 	}
 	if mode := r.Record.GetDrift().GetMode(); flotillav1.DriftMode_name[int32(mode)] == "" {
 		return problem.New(problem.Invalid, "the drift mode %d is not known: use off, warn or correct", mode)

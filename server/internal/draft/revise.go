@@ -57,7 +57,11 @@ func (d *Draft) upgrade(ctx context.Context) error {
 	in := chart.Input{IsUpgrade: true, ValuesMode: options.GetValuesMode()}
 	var secretValues []string
 	if in.ValuesMode != flotillav1.ValuesMode_VALUES_MODE_RESET && d.req.Planned == nil {
-		current, err := d.ledger.Content(ctx, cmp.Or(release.Latest(d.history(), release.Deployed), latest))
+		source := cmp.Or(release.Latest(d.history(), release.Deployed), latest)
+		if err := d.carryValues(source, in.ValuesMode); err != nil {
+			return err
+		}
+		current, err := d.ledger.Content(ctx, source)
 		if err != nil {
 			return err
 		}
@@ -90,6 +94,9 @@ func (d *Draft) rollback(ctx context.Context) (err error) {
 	if d.source, err = release.Find(d.req.Release, d.history(), number); err != nil {
 		return err
 	}
+	if err := d.copyFrom(d.source); err != nil {
+		return err
+	}
 	d.addRevision(fmt.Sprintf("Rollback to %d", number), d.source.GetSummary().GetLabels())
 	d.Revision.Chart, d.Revision.RollbackRevision = d.source.GetSummary().GetChart(), number
 	d.content, d.chartFiles, d.archive = d.source.GetContent(), d.source.GetChartFiles(), d.source.GetArchive()
@@ -106,14 +113,15 @@ func (d *Draft) addRevision(description string, labels map[string]string) {
 		number = max(latest.GetNumber(), d.situation.Inspection.GetRevision()) + 1
 	}
 	d.Revision = &flotillav1.Revision{
-		Release:       d.req.Release,
-		Number:        number,
-		Status:        release.Deployed,
-		Description:   cmp.Or(options.GetDescription(), description),
-		FirstDeployed: latest.GetFirstDeployed(),
-		LastDeployed:  timestamppb.Now(),
-		Labels:        release.MergeLabels(labels, options.GetLabels()),
-		Drift:         driftPolicy(options, latest.GetDrift()),
+		Release:        d.req.Release,
+		Number:         number,
+		Status:         release.Deployed,
+		Description:    cmp.Or(options.GetDescription(), description),
+		FirstDeployed:  latest.GetFirstDeployed(),
+		LastDeployed:   timestamppb.Now(),
+		Labels:         release.MergeLabels(labels, options.GetLabels()),
+		Drift:          driftPolicy(options, latest.GetDrift()),
+		ServiceAccount: d.caller.GetServiceAccount(),
 	}
 	limit := d.historyMax
 	if options != nil && options.HistoryMax != nil {

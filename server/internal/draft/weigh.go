@@ -13,6 +13,7 @@ import (
 	"github.com/flotilla-sh/flotilla/internal/conceal"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/server/internal/confine"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 )
 
@@ -31,8 +32,9 @@ func (d *Draft) weigh(ctx context.Context, latest *storev1.Revision, group *flot
 		return false, err
 	}
 	sameValues := sameJSON(content.GetValues(), d.Content.GetValues())
-	if sameValues && latest.GetArchive() == d.archive && !sameOutput(content, d.Content) && d.rendered.PostRendered == nil {
-		if err := d.steady(ctx, old, content); err != nil {
+	readable := !slices.ContainsFunc(confine.Reach(latest), func(namespace string) bool { return !confine.Allows(d.req.Gate.Mandate(), namespace) })
+	if readable && sameValues && latest.GetArchive() == d.archive && !sameOutput(content, d.Content) && d.rendered.PostRendered == nil {
+		if err := d.steady(ctx, latest, content); err != nil {
 			return false, err
 		}
 	}
@@ -45,6 +47,7 @@ func (d *Draft) weigh(ctx context.Context, latest *storev1.Revision, group *flot
 		{"values", sameValues},
 		{"hooks", sameHooks(content, d.Content)},
 		{"labels", maps.Equal(old.GetLabels(), d.Revision.GetLabels())},
+		{"service account", old.GetServiceAccount() == d.Revision.GetServiceAccount()},
 		{"drift policy", proto.Equal(policy(old), policy(d.Revision))},
 		{"status, as the latest revision is not deployed", old.GetStatus() == release.Deployed},
 	} {
@@ -59,8 +62,8 @@ func (d *Draft) weigh(ctx context.Context, latest *storev1.Revision, group *flot
 // its archive and values don't. If that is due to the revision's number, or to
 // chance, the old output is kept, so that an unchanged plan stays empty and
 // generated passwords stay. If it is due to the cluster, the new output stands.
-func (d *Draft) steady(ctx context.Context, old *flotillav1.Revision, content *flotillav1.RevisionContent) error {
-	in := d.rendered
+func (d *Draft) steady(ctx context.Context, latest *storev1.Revision, content *flotillav1.RevisionContent) error {
+	old, in := latest.GetSummary(), d.rendered
 	in.WantChartFiles, in.Revision = false, old.GetNumber()
 	if copied := old.GetRollbackRevision(); copied != 0 {
 		in.Revision = copied
@@ -81,7 +84,7 @@ func (d *Draft) steady(ctx context.Context, old *flotillav1.Revision, content *f
 		d.Warnings = append(d.Warnings, "the chart renders differently each time; as it and its values are unchanged, the plan keeps the output of the latest revision")
 	}
 	d.Content = content
-	return nil
+	return d.copyFrom(latest)
 }
 
 func sameOutput(a, b *flotillav1.RevisionContent) bool {

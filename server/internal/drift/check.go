@@ -18,6 +18,7 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/manifest"
 	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/confine"
 	"github.com/flotilla-sh/flotilla/server/internal/plan"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 	"github.com/flotilla-sh/flotilla/server/internal/survey"
@@ -40,6 +41,8 @@ type finding struct {
 	diffs    []*flotillav1.ObjectDiff
 	// fault is set if the revision can't be compared with what the cluster has become.
 	fault error
+	// partial is set if some of its objects were left out.
+	partial error
 }
 
 // Check compares a release with its cluster now. If that can't be done, the
@@ -153,8 +156,9 @@ func (s *Service) compare(ctx context.Context, situation *survey.Situation, late
 	if f.deployed, f.fault = plan.Expect(in, latest.GetSummary().GetDrift()); f.fault != nil {
 		return f, nil //nolint:nilerr // The fault is the finding.
 	}
+	f.confine(latest, situation.Inspection.GetCapabilities())
 	result, err := situation.Cluster.DryRun(ctx, &modulev1.Command{
-		Release: situation.Ref, Revision: latest.GetSummary(), Inventory: inventory,
+		Release: situation.Ref, Caller: confine.Author(latest), Revision: latest.GetSummary(), Inventory: inventory,
 		// With no Check step, a missing namespace shows as missing objects.
 		Plan:    &modulev1.Plan{Steps: []*modulev1.Step{{Work: &modulev1.Step_Apply{Apply: &modulev1.Apply{Objects: f.deployed.Objects}}}}},
 		Options: &flotillav1.ApplyOptions{TakeOwnership: true, SkipValidation: true},
@@ -171,10 +175,23 @@ func (s *Service) compare(ctx context.Context, situation *survey.Situation, late
 	return f, err
 }
 
+// confine leaves out the objects that the revision's author has no say over.
+// Even whether they differ from what it wrote is not for that user to learn.
+func (f *finding) confine(latest *storev1.Revision, capabilities *modulev1.Capabilities) {
+	scopes, all := confine.ScopesOf(capabilities), len(f.deployed.Objects)
+	f.deployed.Objects = slices.DeleteFunc(f.deployed.Objects, func(o *modulev1.Object) bool {
+		return !confine.Allows(latest.GetAuthor(), scopes.Home(o.GetRef()))
+	})
+	if left := all - len(f.deployed.Objects); left > 0 {
+		f.partial = problem.New(problem.PermissionDenied, "%d of its objects lie outside its namespace, and are left alone until a deployer of the whole cluster vouches for revision %d with `flotilla adopt`",
+			left, latest.GetSummary().GetNumber())
+	}
+}
+
 // outcome returns what is known of a revision, brought up to date.
 func (f *finding) outcome(known *storev1.Drift, mark *modulev1.Mark) *storev1.Drift {
 	now, since := timestamppb.Now(), known.GetSummary().GetSince()
-	known.Objects, known.Summary, known.UncheckedBecause = abridge(f.diffs), nil, cut(problem.ToProto(f.fault).GetMessage())
+	known.Objects, known.Summary, known.UncheckedBecause = abridge(f.diffs), nil, cut(problem.ToProto(cmp.Or(f.fault, f.partial)).GetMessage())
 	if len(f.diffs) > 0 {
 		known.Summary = &flotillav1.DriftSummary{Objects: int32(len(f.diffs)), Since: cmp.Or(since, now), Checked: now}
 	}

@@ -65,7 +65,7 @@ func TestListPagesTheDriftOfLatestRevisions(t *testing.T) {
 	}
 	got := ""
 	for req := (&flotillav1.ListDriftRequest{PageSize: 2}); got == "" || req.GetPageToken() != ""; got += "|" {
-		page, err := s.List(t.Context(), req)
+		page, err := s.List(t.Context(), req, func(*flotillav1.ReleaseRef) bool { return true })
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -45,8 +45,8 @@ func reportOf(record *storev1.Release) *flotillav1.DriftReport {
 	return report
 }
 
-// List returns a page of the stored reports that have something to say.
-func (s *Service) List(ctx context.Context, req *flotillav1.ListDriftRequest) (*flotillav1.ListDriftResponse, error) {
+// List returns a page of the visible releases' stored reports that have something to say.
+func (s *Service) List(ctx context.Context, req *flotillav1.ListDriftRequest, visible func(*flotillav1.ReleaseRef) bool) (*flotillav1.ListDriftResponse, error) {
 	after, err := base64.RawURLEncoding.DecodeString(req.GetPageToken())
 	if err != nil {
 		return nil, problem.New(problem.Invalid, "the page token is not one that a list returned")
@@ -58,7 +58,7 @@ func (s *Service) List(ctx context.Context, req *flotillav1.ListDriftRequest) (*
 			return nil, err
 		}
 		report := reportOf(entry.Value)
-		if report.GetSummary() == nil && report.GetUncheckedBecause() == "" && report.GetSuspension() == nil {
+		if report.GetSummary() == nil && report.GetUncheckedBecause() == "" && report.GetSuspension() == nil || !visible(report.GetRelease()) {
 			continue
 		}
 		if len(page.GetReports()) == size {

@@ -27,6 +27,7 @@ import (
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/audit"
 	"github.com/flotilla-sh/flotilla/server/internal/draft"
 	"github.com/flotilla-sh/flotilla/server/internal/observe"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
@@ -50,6 +51,7 @@ type Parts struct {
 	Surveyor *survey.Surveyor
 	Drafter  *draft.Drafter
 	Clusters Clusters
+	Audit    *audit.Log
 	Log      hclog.Logger
 	// Placement and Mesh may be nil without replicas.
 	Placement Placement

@@ -15,15 +15,15 @@ const (
 	maxPageSize     = 1000
 )
 
-// List returns a page of operations, newest first.
-func (e *Engine) List(ctx context.Context, req *flotillav1.ListOperationsRequest) (*flotillav1.ListOperationsResponse, error) {
+// List returns a page of the visible releases' operations, newest first.
+func (e *Engine) List(ctx context.Context, req *flotillav1.ListOperationsRequest, visible func(*flotillav1.ReleaseRef) bool) (*flotillav1.ListOperationsResponse, error) {
 	ref, after := req.GetRelease(), req.GetPageToken()
 	size := min(cmp.Or(max(int(req.GetPageSize()), 0), defaultPageSize), maxPageSize)
 	found := map[string]*flotillav1.Operation{}
 	add := func(operation *flotillav1.Operation) bool {
 		key := TimeKey(operation.GetAccepted(), operation.GetId())
 		wanted := key > after && (ref.GetName() == "" || ref.GetName() == operation.GetRelease().GetName()) && (!req.GetUnfinishedOnly() || !final(operation))
-		if wanted {
+		if wanted = wanted && visible(operation.GetRelease()); wanted {
 			found[key] = summary(operation)
 		}
 		return wanted

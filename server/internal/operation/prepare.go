@@ -8,7 +8,9 @@ import (
 
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/confine"
 	"github.com/flotilla-sh/flotilla/server/internal/draft"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 	"github.com/flotilla-sh/flotilla/server/internal/survey"
@@ -23,7 +25,11 @@ func (a *attempt) prepare(ctx context.Context, record *storev1.Release, work *st
 	if err != nil {
 		return nil, err
 	}
-	situation, err := a.parts.Surveyor.Survey(ctx, a.cluster, record, req.Purpose())
+	var reader module.Reader = a.cluster
+	if req = req.Under(work.GetMandate()); req.Verb != flotillav1.Verb_VERB_SYNC {
+		reader = confine.ReadingAs(reader, req.Caller(record.GetHistory()))
+	}
+	situation, err := a.parts.Surveyor.Survey(ctx, reader, record, req.Purpose())
 	if err != nil {
 		return nil, err
 	}
@@ -39,6 +45,10 @@ func (a *attempt) prepare(ctx context.Context, record *storev1.Release, work *st
 	if problem.Is(refusal, problem.Unavailable) || problem.Is(refusal, problem.Storage) {
 		return nil, refusal
 	}
+	// For an adoption the survey is the whole change.
+	if req.Verb == flotillav1.Verb_VERB_ADOPT && problem.Is(refusal, problem.PermissionDenied) {
+		return nil, refusal
+	}
 
 	notices := situation.History.GetNotices()
 	// Nobody reads a sync's warnings, so its notices wait for the next user.
@@ -52,6 +62,9 @@ func (a *attempt) prepare(ctx context.Context, record *storev1.Release, work *st
 		operation := work.GetOperation()
 		record.History, record.Fence = situation.History, situation.Fence
 		operation.Warnings = append(operation.Warnings, notices...)
+		if drafted != nil {
+			operation.Reach = confine.Beyond(a.ref, operation.GetReach(), drafted.Reach())
+		}
 		if refusal != nil {
 			finish(record, work, refusal)
 			return
@@ -85,7 +98,7 @@ func (a *attempt) request(ctx context.Context, record *storev1.Release, work *st
 		req.Planned = work.GetPlanned()
 		return req, a.id, nil
 	}
-	a.feed.publish(&flotillav1.Event{Detail: &flotillav1.Event_Step{Step: &flotillav1.StepStarted{Name: "undo the failed revision"}}})
+	a.publish(&flotillav1.Event{Detail: &flotillav1.Event_Step{Step: &flotillav1.StepStarted{Name: "undo the failed revision"}}})
 	undo, err := req.Undo(verb, record.GetHistory())
 	return undo, a.id + "-undo", err
 }

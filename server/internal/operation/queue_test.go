@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
+	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
@@ -118,7 +119,7 @@ func TestWatchersGetEveryEventAndAStalledOneDelaysNobody(t *testing.T) {
 		e := r.start()
 		stalled := r.upgrade("a")
 		go func() {
-			_ = e.Submit(r.t.Context(), "tester", change(stalled), func(*flotillav1.OperationUpdate) error {
+			_ = e.Submit(r.t.Context(), &storev1.Mandate{User: "tester"}, change(stalled), func(*flotillav1.OperationUpdate) error {
 				<-r.t.Context().Done()
 				return context.Canceled
 			})
@@ -126,7 +127,7 @@ func TestWatchersGetEveryEventAndAStalledOneDelaysNobody(t *testing.T) {
 		time.Sleep(time.Second)
 		events := 0
 		var last *flotillav1.OperationUpdate
-		r.check(e.Submit(r.t.Context(), "tester", change(r.upgrade("b")), func(update *flotillav1.OperationUpdate) error {
+		r.check(e.Submit(r.t.Context(), &storev1.Mandate{User: "tester"}, change(r.upgrade("b")), func(update *flotillav1.OperationUpdate) error {
 			events, last = events+len(update.GetEvents()), update
 			return nil
 		}))
@@ -141,7 +142,7 @@ func TestOperationsAreListedNewestFirstUntilTheyAreOld(t *testing.T) {
 		e := r.start("--operation-retention=2h")
 		list := func(req *flotillav1.ListOperationsRequest) (ids []string) {
 			for more := true; more; more = req.GetPageToken() != "" {
-				page, err := e.List(r.t.Context(), req)
+				page, err := e.List(r.t.Context(), req, func(*flotillav1.ReleaseRef) bool { return true })
 				r.check(err)
 				for _, o := range page.GetOperations() {
 					ids = append(ids, o.GetId())

@@ -14,6 +14,7 @@ import (
 	"github.com/flotilla-sh/flotilla/internal/chart"
 	"github.com/flotilla-sh/flotilla/internal/helmrecord"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
+	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -182,7 +183,7 @@ func change(req *flotillav1.UpgradeReleaseRequest) *flotillav1.Change {
 // try submits a request, detaches, and lets the engine get as far as it can at once.
 func (r *rig) try(e *operation.Engine, req *flotillav1.UpgradeReleaseRequest) (id string, err error) {
 	defer synctest.Wait()
-	err = e.Submit(r.t.Context(), "tester", change(req), func(update *flotillav1.OperationUpdate) error {
+	err = e.Submit(r.t.Context(), &storev1.Mandate{User: "tester"}, change(req), func(update *flotillav1.OperationUpdate) error {
 		if id = update.GetOperation().GetId(); id == "" {
 			return nil
 		}

@@ -121,6 +121,9 @@ func (r *runner) dropStale(record *storev1.Release) {
 func (r *runner) settle(ctx context.Context, operations []*flotillav1.Operation) error {
 	settled := map[string]bool{}
 	for _, operation := range operations {
+		if err := r.parts.Audit.Operation(ctx, operation); err != nil {
+			return err
+		}
 		if err := r.archive.close(ctx, operation); err != nil {
 			return err
 		}

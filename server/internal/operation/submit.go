@@ -32,7 +32,7 @@ func IDFor(ref *flotillav1.ReleaseRef, key string) string {
 
 // Submit stores a change as an operation, or finds the one that has its
 // idempotency key, and then follows it as Watch does.
-func (e *Engine) Submit(ctx context.Context, actor string, change *flotillav1.Change, send func(*flotillav1.OperationUpdate) error) error {
+func (e *Engine) Submit(ctx context.Context, mandate *storev1.Mandate, change *flotillav1.Change, send func(*flotillav1.OperationUpdate) error) error {
 	req := draft.RequestOf(change)
 	if err := checkRequest(req); err != nil {
 		return err
@@ -41,18 +41,18 @@ func (e *Engine) Submit(ctx context.Context, actor string, change *flotillav1.Ch
 	// The feed is joined first, so that the earliest events are in it.
 	feed := e.feeds.join(id)
 	defer e.feeds.leave(feed)
-	if err := e.accept(ctx, id, actor, req); err != nil {
+	if err := e.accept(ctx, id, mandate, req); err != nil {
 		return err
 	}
 	return e.follow(ctx, feed, send)
 }
 
 // Accept is Submit for a request that nobody follows yet.
-func (e *Engine) Accept(ctx context.Context, actor string, req draft.Request) error {
+func (e *Engine) Accept(ctx context.Context, mandate *storev1.Mandate, req draft.Request) error {
 	if err := checkRequest(req); err != nil {
 		return err
 	}
-	return e.accept(ctx, IDFor(req.Release, req.Submit.GetIdempotencyKey()), actor, req)
+	return e.accept(ctx, IDFor(req.Release, req.Submit.GetIdempotencyKey()), mandate, req)
 }
 
 func checkRequest(req draft.Request) error {
@@ -68,7 +68,7 @@ func checkRequest(req draft.Request) error {
 	return nil
 }
 
-func (e *Engine) accept(ctx context.Context, id, actor string, req draft.Request) error {
+func (e *Engine) accept(ctx context.Context, id string, mandate *storev1.Mandate, req draft.Request) error {
 	fingerprint, err := req.Fingerprint()
 	if err != nil {
 		return err
@@ -84,7 +84,8 @@ func (e *Engine) accept(ctx context.Context, id, actor string, req draft.Request
 	}
 
 	work := &storev1.Work{
-		Operation: &flotillav1.Operation{Id: id, Release: req.Release, Verb: req.Verb, State: queued, Actor: actor},
+		Operation: &flotillav1.Operation{Id: id, Release: req.Release, Verb: req.Verb, State: queued, Actor: mandate.GetUser()},
+		Mandate:   mandate,
 		Uploads:   req.Uploads(),
 		Planned:   req.Planned,
 	}
@@ -92,7 +93,7 @@ func (e *Engine) accept(ctx context.Context, id, actor string, req draft.Request
 	if deferFor != nil {
 		work.Operation.Expires = timestamppb.New(time.Now().Add(deferFor.AsDuration()))
 	}
-	if _, err := e.parts.Clusters.Connect(ctx, req.Release.GetCluster()); deferFor != nil && problem.Is(err, problem.ClusterOffline) {
+	if err := e.Reachable(ctx, req.Release.GetCluster()); deferFor != nil && problem.Is(err, problem.ClusterOffline) {
 		postpone(work)
 	} else if err != nil {
 		return err
@@ -140,7 +141,7 @@ func (e *Engine) enqueue(ctx context.Context, work *storev1.Work, fingerprint st
 		return nil
 	})
 	// Even a write that failed may have happened.
-	e.wake(ref, true)
+	e.summon(ref)
 	if errors.Is(err, errAccepted) {
 		return nil
 	}

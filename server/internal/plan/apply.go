@@ -24,6 +24,9 @@ func (p *planner) planApply() error {
 	if err != nil {
 		return err
 	}
+	for _, h := range hooks {
+		p.out.Hooks = append(p.out.Hooks, h.GetObjects()...)
+	}
 	objects, err := p.wanted(parsed)
 	if err != nil {
 		return err

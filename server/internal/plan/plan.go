@@ -35,7 +35,9 @@ type Output struct {
 	Before *modulev1.Inventory
 	// Grown also has everything that the plan may write. It is stored before
 	// the command is sent, so that nothing is orphaned however the command ends.
-	Grown    *modulev1.Inventory
+	Grown *modulev1.Inventory
+	// Hooks has the objects of all of a new revision's hooks, due or not.
+	Hooks    []*modulev1.Object
 	Warnings []string
 }
 

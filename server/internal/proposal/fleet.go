@@ -10,16 +10,19 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
-// fleet is the labels of every cluster, by its name, as they were when planning began.
+// fleet is the labels of every cluster that the author sees, by its name, as they
+// were when planning began.
 type fleet map[string]labels.Set
 
-func (p *Planner) fleet(ctx context.Context) (fleet, error) {
+func (p *Planner) fleet(ctx context.Context, author Author) (fleet, error) {
 	f := fleet{}
 	for cluster, err := range p.Clusters.List(ctx, labels.Everything(), "") {
 		if err != nil {
 			return nil, err
 		}
-		f[cluster.GetName()] = cluster.GetLabels()
+		if author.Sees(cluster) {
+			f[cluster.GetName()] = cluster.GetLabels()
+		}
 	}
 	return f, nil
 }

@@ -45,12 +45,12 @@ type Planner struct {
 }
 
 // Create plans the releases on all their clusters, and saves the plan.
-func (p *Planner) Create(ctx context.Context, actor string, req *flotillav1.CreatePlanRequest) (*flotillav1.Plan, error) {
+func (p *Planner) Create(ctx context.Context, author Author, req *flotillav1.CreatePlanRequest) (*flotillav1.Plan, error) {
 	ttl := cmp.Or(req.GetTtl().AsDuration(), defaultTTL)
 	if ttl < 0 || ttl > maxTTL {
 		return nil, problem.New(problem.Limit, "a plan's lifetime must be positive and within the limit of %d days", maxTTL/(24*time.Hour))
 	}
-	fleet, err := p.fleet(ctx)
+	fleet, err := p.fleet(ctx, author)
 	if err != nil {
 		return nil, err
 	}
@@ -61,8 +61,14 @@ func (p *Planner) Create(ctx context.Context, actor string, req *flotillav1.Crea
 	if err != nil {
 		return nil, err
 	}
+	if err := mandate(specs, author); err != nil {
+		return nil, err
+	}
+	if err := p.checkDependencies(ctx, specs); err != nil {
+		return nil, err
+	}
 	for _, s := range specs {
-		if err := p.Ledger.Renew(ctx, s.uploads()...); err != nil {
+		if err := p.Ledger.Renew(ctx, Uploads(s.ReleaseSpec)...); err != nil {
 			return nil, err
 		}
 	}
@@ -73,17 +79,17 @@ func (p *Planner) Create(ctx context.Context, actor string, req *flotillav1.Crea
 	now := time.Now()
 	script := scriptOf(specs, req.GetStrategy(), fleet)
 	plan := &flotillav1.Plan{
-		Id: "p-" + strings.ToLower(rand.Text()[:10]), Actor: actor, Created: timestamppb.New(now), Expires: timestamppb.New(now.Add(ttl)),
+		Id: "p-" + strings.ToLower(rand.Text()[:10]), Actor: author.Name(), Created: timestamppb.New(now), Expires: timestamppb.New(now.Add(ttl)),
 		Strategy: req.GetStrategy(), Waves: script.GetWaves(),
 	}
 	for _, s := range specs {
 		plan.Groups = append(plan.Groups, s.groups()...)
 	}
-	return plan, p.save(ctx, plan, script)
+	return plan, p.save(ctx, plan, script, footprints(specs))
 }
 
-func (p *Planner) save(ctx context.Context, plan *flotillav1.Plan, script *storev1.Script) (err error) {
-	record := &storev1.Plan{Expires: plan.GetExpires()}
+func (p *Planner) save(ctx context.Context, plan *flotillav1.Plan, script *storev1.Script, footprints []*storev1.Footprint) (err error) {
+	record := &storev1.Plan{Expires: plan.GetExpires(), Footprints: footprints}
 	for _, target := range script.GetTargets() {
 		record.Content = append(record.Content, draft.PlannedContent(target.GetPlanned())...)
 	}

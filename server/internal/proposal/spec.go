@@ -101,7 +101,8 @@ func (s *spec) request(cluster string) draft.Request {
 	return draft.RequestOf(&flotillav1.Change{Request: &flotillav1.Change_Upgrade{Upgrade: upgrade}})
 }
 
-func (s *spec) uploads() []string {
+// Uploads returns the digests of the content that a release of a plan names.
+func Uploads(s *flotillav1.ReleaseSpec) []string {
 	digests := []string{s.GetUpgrade().GetChart().GetDigest()}
 	for _, rendered := range s.GetPostRendered() {
 		digests = append(digests, rendered.GetDigest())

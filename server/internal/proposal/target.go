@@ -34,7 +34,11 @@ const (
 type target struct {
 	spec    *spec
 	cluster string
+	mandate *storev1.Mandate
 
+	// reach is what planning touched, and refusal why it went beyond the mandate.
+	reach    []string
+	refusal  error
 	group    *flotillav1.PlanGroup
 	planned  *storev1.Planned
 	deployed int32
@@ -88,6 +92,9 @@ func (p *Planner) propose(ctx context.Context, specs []*spec) error {
 			if problem.Is(err, problem.Storage) {
 				return err
 			}
+			if round[i].refusal != nil {
+				return round[i].refusal
+			}
 			if err != nil {
 				round[i].group = &flotillav1.PlanGroup{Outcome: outcomeOf(err), Problem: problem.ToProto(err)}
 			}
@@ -122,7 +129,8 @@ func (p *Planner) proposeOne(ctx context.Context, t *target, hidden *secrets) er
 			promised = promised.With(dependency.promise)
 		}
 	}
-	req := t.spec.request(t.cluster)
+	req := t.spec.request(t.cluster).Under(t.mandate)
+	defer func() { t.reach, t.refusal = req.Gate.Touched(), req.Gate.Refusal() }()
 	if len(t.spec.GetPostRendered()) > 0 && req.Chart.GetPostRendered() == nil {
 		return problem.New(problem.Conflict, "%w, as the post-renderer gave no output for the cluster", errSkipped)
 	}
@@ -135,9 +143,11 @@ func (p *Planner) proposeOne(ctx context.Context, t *target, hidden *secrets) er
 	case err != nil:
 		return err
 	}
-	if req.Chart.Values, err = merge(ctx, t.spec.layers, cluster, req.Release, hidden); err != nil {
+	lookups := req.Gate.Lookups(cluster, situation.Inspection.GetCapabilities(), req.Caller(situation.History))
+	if req.Chart.Values, err = merge(ctx, t.spec.layers, lookups, req.Release, hidden); err != nil {
 		return err
 	}
+	req.ValuesRead = lookups.Read()
 	proposal, err := p.Drafter.Propose(ctx, situation, req, promised, hidden.pointers)
 	if err != nil {
 		return err

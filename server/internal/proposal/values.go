@@ -16,9 +16,9 @@ import (
 
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
-	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/pkg/values"
+	"github.com/flotilla-sh/flotilla/server/internal/confine"
 )
 
 // layer is values for some clusters: given, or to be read from each.
@@ -51,7 +51,7 @@ func readLayers(r *flotillav1.ReleaseSpec, f fleet) ([]layer, error) {
 }
 
 // merge returns the values of a release in one cluster, and notes those that come from Secrets.
-func merge(ctx context.Context, layers []layer, cluster module.Reader, release *flotillav1.ReleaseRef, hidden *secrets) ([]byte, error) {
+func merge(ctx context.Context, layers []layer, cluster *confine.Lookups, release *flotillav1.ReleaseRef, hidden *secrets) ([]byte, error) {
 	merged := map[string]any{}
 	for _, l := range layers {
 		if _, applies := slices.BinarySearch(l.clusters, release.GetCluster()); !applies {
@@ -72,10 +72,10 @@ func merge(ctx context.Context, layers []layer, cluster module.Reader, release *
 	return values.Encode(merged)
 }
 
-func read(ctx context.Context, ref *flotillav1.ValuesReference, cluster module.Reader, release *flotillav1.ReleaseRef) (map[string]any, error) {
+func read(ctx context.Context, ref *flotillav1.ValuesReference, cluster *confine.Lookups, release *flotillav1.ReleaseRef) (map[string]any, error) {
 	namespace, key := cmp.Or(ref.GetNamespace(), release.GetNamespace()), cmp.Or(ref.GetKey(), "values.yaml")
 	source := fmt.Sprintf("%s %s/%s", ref.GetKind(), namespace, ref.GetName())
-	found, err := cluster.Lookup(ctx, &modulev1.LookupRequest{Release: release, ApiVersion: "v1", Kind: ref.GetKind(), Namespace: namespace, Name: ref.GetName()})
+	found, err := cluster.Lookup(ctx, &modulev1.LookupRequest{ForValues: true, ApiVersion: "v1", Kind: ref.GetKind(), Namespace: namespace, Name: ref.GetName()})
 	if err != nil {
 		return nil, fmt.Errorf("reading values from %s: %w", source, err)
 	}

@@ -48,7 +48,7 @@ func (l *Ledger) Load(ctx context.Context, digest string, into proto.Message) er
 // Read returns stored content, or problem.ContentMissing.
 func (l *Ledger) Read(ctx context.Context, digest string) ([]byte, error) {
 	data, err := l.blobs.Get(ctx, digest)
-	return data, missing(err, digest)
+	return data, Missing(err, digest)
 }
 
 // Renew keeps content from being collected before a record refers to it, or
@@ -56,13 +56,14 @@ func (l *Ledger) Read(ctx context.Context, digest string) ([]byte, error) {
 func (l *Ledger) Renew(ctx context.Context, digests ...string) error {
 	for _, digest := range digests {
 		if err := l.blobs.Renew(ctx, digest); err != nil {
-			return missing(err, digest)
+			return Missing(err, digest)
 		}
 	}
 	return nil
 }
 
-func missing(err error, digest string) error {
+// Missing turns the store's "not found" into problem.ContentMissing.
+func Missing(err error, digest string) error {
 	if errors.Is(err, store.ErrNotFound) {
 		return problem.New(problem.ContentMissing, "the server does not have the content %s", digest)
 	}

@@ -52,7 +52,7 @@ func TestList(t *testing.T) {
 	} {
 		var got []string
 		for more := true; more; {
-			page, err := l.List(t.Context(), c.req)
+			page, err := l.List(t.Context(), c.req, everything)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -66,7 +66,7 @@ func TestList(t *testing.T) {
 		}
 	}
 	for _, bad := range []*flotillav1.ListReleasesRequest{{Filter: "("}, {Selector: "a b"}, {PageToken: "?"}} {
-		if _, err := l.List(t.Context(), bad); !problem.Is(err, problem.Invalid) {
+		if _, err := l.List(t.Context(), bad, everything); !problem.Is(err, problem.Invalid) {
 			t.Errorf("%v: got %v, want a refusal", bad, err)
 		}
 	}
@@ -101,3 +101,5 @@ func TestCollectKeepsAllThatARecordNames(t *testing.T) {
 		t.Errorf("the record of a name that was never used is still there: %v", err)
 	}
 }
+
+func everything(*flotillav1.ReleaseRef) bool { return true }

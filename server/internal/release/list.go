@@ -20,8 +20,8 @@ const (
 	maxPageSize     = 5000
 )
 
-// List returns a page of the latest revisions.
-func (l *Ledger) List(ctx context.Context, req *flotillav1.ListReleasesRequest) (*flotillav1.ListReleasesResponse, error) {
+// List returns a page of the visible releases' latest revisions.
+func (l *Ledger) List(ctx context.Context, req *flotillav1.ListReleasesRequest, visible func(*flotillav1.ReleaseRef) bool) (*flotillav1.ListReleasesResponse, error) {
 	wanted, err := matcher(req)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func (l *Ledger) List(ctx context.Context, req *flotillav1.ListReleasesRequest) 
 		}
 		history := entry.Value.GetHistory()
 		latest := Latest(history).GetSummary()
-		if latest == nil || history.GetPurged() || !wanted(latest) {
+		if latest == nil || history.GetPurged() || !wanted(latest) || !visible(entry.Value.GetRef()) {
 			continue
 		}
 		if len(page.GetReleases()) == size {

@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/proposal"
@@ -20,12 +21,15 @@ import (
 // maxListed is how many causes a refusal spells out.
 const maxListed = 10
 
+// PlanOf returns the ID of a rollout's plan.
+func PlanOf(id string) string { return "p-" + strings.TrimPrefix(id, "r-") }
+
 // idFor gives a plan's one rollout the plan's own suffix.
 func idFor(planID string) string { return "r-" + strings.TrimPrefix(planID, "p-") }
 
 // Apply checks every cluster of a plan, and then starts its rollout.
-func (s *Service) Apply(ctx context.Context, actor string, req *flotillav1.ApplyPlanRequest) (*flotillav1.Rollout, error) {
-	planID := req.GetPlanId()
+func (s *Service) Apply(ctx context.Context, commission *storev1.Commission, req *flotillav1.ApplyPlanRequest) (*flotillav1.Rollout, error) {
+	planID, actor := req.GetPlanId(), commission.GetUser()
 	script, expires, err := s.parts.Planner.Script(ctx, planID)
 	if err != nil {
 		return nil, err
@@ -44,7 +48,7 @@ func (s *Service) Apply(ctx context.Context, actor string, req *flotillav1.Apply
 	}
 
 	record := newRecord(idFor(planID), planID, actor, script)
-	record.IdempotencyKey, record.Epoch = req.GetIdempotencyKey(), s.parts.Store.Epoch()
+	record.IdempotencyKey, record.Epoch, record.Commission = req.GetIdempotencyKey(), s.parts.Store.Epoch(), commission
 	if req.GetDeferFor() != nil {
 		record.DeferFor = req.GetDeferFor()
 	}
@@ -119,7 +123,7 @@ func (s *Service) checkOne(ctx context.Context, b *board, t *target) error {
 	if err != nil {
 		return err
 	}
-	req := b.request(t, applying)
+	req := b.request(t, applying).Under(b.mandate(t))
 	entry, situation, err := p.Surveyor.SurveyNow(ctx, cluster, req.Release, req.Purpose())
 	switch {
 	case entry.Value.GetSuspension() != nil:

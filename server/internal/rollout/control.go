@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
@@ -24,9 +25,10 @@ func (s *Service) Resume(ctx context.Context, actor string, req *flotillav1.Resu
 }
 
 // Undo stops a rollout for good, and takes back what it did.
-func (s *Service) Undo(ctx context.Context, actor, id string) (*flotillav1.Rollout, error) {
-	return s.control(ctx, actor, "is being undone", id, func(b *board) error {
-		b.undo(actor)
+func (s *Service) Undo(ctx context.Context, commission *storev1.Commission, id string) (*flotillav1.Rollout, error) {
+	return s.control(ctx, commission.GetUser(), "is being undone", id, func(b *board) error {
+		b.undo(commission.GetUser())
+		b.record.UndoCommission = commission
 		return nil
 	})
 }
@@ -46,7 +48,7 @@ func (s *Service) control(ctx context.Context, actor, done, id string, change fu
 		return nil, err
 	}
 	s.parts.Log.Info("rollout "+done, "rollout", id, "actor", actor)
-	s.wake(id)
+	s.summon(id)
 	return b.Rollout, nil
 }
 

@@ -19,8 +19,8 @@ const (
 	watchGap = 100 * time.Millisecond
 )
 
-// List returns a page of rollouts, newest first.
-func (s *Service) List(ctx context.Context, req *flotillav1.ListRolloutsRequest) (*flotillav1.ListRolloutsResponse, error) {
+// List returns a page of the visible rollouts, newest first.
+func (s *Service) List(ctx context.Context, req *flotillav1.ListRolloutsRequest, visible func(*flotillav1.Rollout) (bool, error)) (*flotillav1.ListRolloutsResponse, error) {
 	key := func(r *flotillav1.Rollout) string { return operation.TimeKey(r.GetStarted(), r.GetId()) }
 	var all []*flotillav1.Rollout
 	for entry, err := range s.records.All(ctx, store.Query{}) {
@@ -32,9 +32,17 @@ func (s *Service) List(ctx context.Context, req *flotillav1.ListRolloutsRequest)
 		}
 	}
 	slices.SortFunc(all, func(a, b *flotillav1.Rollout) int { return cmp.Compare(key(a), key(b)) })
-	page := &flotillav1.ListRolloutsResponse{Rollouts: all}
-	if size := min(cmp.Or(max(int(req.GetPageSize()), 0), defaultPageSize), maxPageSize); len(all) > size {
-		page.Rollouts, page.NextPageToken = all[:size], key(all[size-1])
+	page, size := &flotillav1.ListRolloutsResponse{}, min(cmp.Or(max(int(req.GetPageSize()), 0), defaultPageSize), maxPageSize)
+	for _, r := range all {
+		switch ok, err := visible(r); {
+		case err != nil:
+			return nil, err
+		case ok && len(page.GetRollouts()) == size:
+			page.NextPageToken = key(page.GetRollouts()[size-1])
+			return page, nil
+		case ok:
+			page.Rollouts = append(page.Rollouts, r)
+		}
 	}
 	return page, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/server/internal/confine"
 	"github.com/flotilla-sh/flotilla/server/internal/draft"
 )
 
@@ -43,4 +44,15 @@ func (b *board) request(t *target, step flotillav1.TargetState) draft.Request {
 	}
 	req.Planned = planned
 	return req
+}
+
+// mandate returns that of who asked for a target's step.
+func (b *board) mandate(t *target) *storev1.Mandate {
+	commission, actor := b.record.GetCommission(), b.GetActor()
+	if undoer := b.record.GetUndoer(); t.State == reverting && undoer != "" {
+		commission, actor = b.record.GetUndoCommission(), undoer
+	}
+	mandate := confine.Within(commission, t.line.GetCluster())
+	mandate.User = actor
+	return mandate
 }

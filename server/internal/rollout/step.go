@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -10,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/flotilla-sh/flotilla/internal/link"
+	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/draft"
@@ -31,9 +31,10 @@ type step struct {
 	number int32
 	state  flotillav1.TargetState
 
-	actor, operationID string
-	req                draft.Request
-	delay              time.Duration
+	operationID string
+	mandate     *storev1.Mandate
+	req         draft.Request
+	delay       time.Duration
 	// patientUntil gives agents time to come back, if the server has been restarted under the rollout.
 	patientUntil time.Time
 
@@ -43,10 +44,8 @@ type step struct {
 }
 
 func (d *driver) newStep(b *board, t *target) *step {
-	s := &step{driver: d, index: t.index, number: t.progress.GetStep(), state: t.State, actor: b.GetActor(), operationID: t.GetOperationId(), req: b.request(t, t.State)}
-	if t.State == reverting {
-		s.actor = cmp.Or(b.record.GetUndoer(), s.actor)
-	} else {
+	s := &step{driver: d, index: t.index, number: t.progress.GetStep(), state: t.State, mandate: b.mandate(t), operationID: t.GetOperationId(), req: b.request(t, t.State)}
+	if t.State != reverting {
 		s.delay = time.Duration(t.progress.GetRetriesUsed()) * retryDelay
 	}
 	if b.GetStarted().AsTime().Before(d.started) {
@@ -105,7 +104,7 @@ func (s *step) submit(ctx context.Context) (err error) {
 		s.persist(ctx, func() error {
 			if _, err = engine.Get(ctx, s.operationID); problem.Is(err, problem.NotFound) {
 				if err = s.pause(ctx, delay); err == nil {
-					err = engine.Accept(ctx, s.actor, s.req)
+					err = engine.Accept(ctx, s.mandate, s.req)
 				}
 			}
 			return err

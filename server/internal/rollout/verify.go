@@ -10,6 +10,7 @@ import (
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/manifest"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/confine"
 	"github.com/flotilla-sh/flotilla/server/internal/draft"
 )
 
@@ -49,7 +50,9 @@ func (s *step) health(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	live, err := cluster.Status(ctx, &modulev1.StatusRequest{Release: s.req.Release, Objects: workloads}, func(*flotillav1.Event) {})
+	workloads.Items = slices.DeleteFunc(workloads.GetItems(), func(item *modulev1.Item) bool { return !confine.Allows(s.mandate, item.GetRef().GetNamespace()) })
+	caller := s.req.Under(s.mandate).Caller(entry.Value.GetHistory())
+	live, err := cluster.Status(ctx, &modulev1.StatusRequest{Release: s.req.Release, Objects: workloads, Caller: caller}, func(*flotillav1.Event) {})
 	if err != nil {
 		return err
 	}

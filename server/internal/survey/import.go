@@ -12,6 +12,7 @@ import (
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/confine"
 	"github.com/flotilla-sh/flotilla/server/internal/plan"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 )
@@ -47,6 +48,7 @@ func (r *reconciler) takeIn(ctx context.Context, records []*modulev1.HelmRecordI
 			continue
 		}
 		revision.Summary.Drift = release.Latest(r.History).GetSummary().GetDrift()
+		confine.Inherit(revision, release.Latest(r.History))
 		r.History.Revisions = append(r.History.Revisions, revision)
 		if tell {
 			r.notice("revision %d was made %s, and is now in the history", records[i].GetRevision(), maker(records[i]))
@@ -129,7 +131,9 @@ func interrupted(record *modulev1.HelmRecordInfo) string {
 
 // read returns one of Helm's records, or problem.Invalid if it holds no release.
 func (r *reconciler) read(ctx context.Context, record *modulev1.HelmRecordInfo) (*flotillav1.Revision, *flotillav1.RevisionContent, error) {
-	stored, err := r.Cluster.ReadHelmRecord(ctx, &modulev1.ReadHelmRecordRequest{Release: r.Ref, Revision: record.GetRevision()})
+	stored, err := r.Cluster.ReadHelmRecord(ctx, &modulev1.ReadHelmRecordRequest{
+		Release: r.Ref, Revision: record.GetRevision(), Caller: confine.Author(release.Latest(r.History)),
+	})
 	if problem.Is(err, problem.NotFound) {
 		return nil, nil, problem.New(problem.Unavailable, "Helm removed its record of revision %d while it was being read", record.GetRevision())
 	}
