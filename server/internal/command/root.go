@@ -25,6 +25,7 @@ flotilla. Each flag is also a variable, such as FLOTILLA_DATA_DIR.`
 	settings.AddFlags(root.Flags())
 	// Subcommands share these, and find them in settings.Store when they run.
 	daemon.AddStoreFlags(root.PersistentFlags(), &settings.Store)
-	root.AddCommand(backup(&settings.Store), restore(&settings.Store), verify(&settings.Store), rotateKey(&settings.Store), raiseEpoch(&settings.Store))
+	root.AddCommand(backup(&settings.Store), restore(&settings.Store), verify(&settings.Store),
+		migrate(&settings.Store), rotateKey(&settings.Store), raiseEpoch(&settings.Store))
 	return root
 }

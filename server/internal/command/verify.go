@@ -20,13 +20,17 @@ func verify(config *store.Config) *cobra.Command {
 blob has its digest, and that every blob that a release needs is there.
 
 Nothing is changed, and the server may be running.`,
+		Example: `  flotilla-server verify --data-dir data
+  flotilla-server verify monday.db --key-file root.key`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			database := config.DatabasePath()
+			var backup string
 			if len(args) > 0 {
-				database = args[0]
+				if backup = args[0]; backup == "" {
+					return problem.New(problem.Invalid, "the name of the backup is empty")
+				}
 			}
-			report, err := store.Verify(cmd.Context(), *config, database, references)
+			report, err := store.Verify(cmd.Context(), *config, backup, references)
 			if err != nil {
 				return err
 			}

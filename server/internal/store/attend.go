@@ -107,6 +107,13 @@ func (s *Store) follow(ctx context.Context, view *Store) error {
 	if header.GetId() != s.id {
 		return problem.New(problem.Storage, "store %s was replaced by store %s while this server ran: start it again", s.id, header.GetId())
 	}
+	var claim string
+	if s.home != nil {
+		claim = s.home.owner.Claim
+	}
+	if header.GetBlobClaim() != claim {
+		return problem.New(problem.Storage, "the store's blobs were moved to %s while this server ran: start it on that", header.GetBlobStore())
+	}
 	s.raising.Lock()
 	defer s.raising.Unlock()
 	s.epoch.Store(max(s.Epoch(), header.GetEpoch()))

@@ -79,7 +79,15 @@ func (c Config) Place() string {
 	case c.Driver == Memory:
 		return Memory
 	}
+	if dir, err := filepath.Abs(c.DataDir); err == nil {
+		return dir
+	}
 	return c.DataDir
+}
+
+// SameRecords reports whether two configs name the same place for the records.
+func (c Config) SameRecords(other Config) bool {
+	return c.Place() == other.Place() && (!c.inCluster() || c.Kubeconfig == other.Kubeconfig)
 }
 
 // OwnNamespace returns the server's namespace: the one that was set, or else that

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/store/sqlite"
 )
@@ -15,7 +16,7 @@ import (
 // RestoreOptions says what a restore checks, and what it may override.
 type RestoreOptions struct {
 	References References
-	// Replace lets it move aside a store that is already in the data directory.
+	// Replace lets it move aside a store that is already there.
 	Replace bool
 	// AllowDamage lets it use a backup that has faults.
 	AllowDamage bool
@@ -31,13 +32,16 @@ type Restored struct {
 	ClockBehind bool
 }
 
-// Restore makes a backup the store of a data directory that no server is using.
-// The directory's store is left as it is unless the backup opens and is sound.
+// Restore makes a backup the configured store, which no server may be using.
+// A store that is there is left as it is unless the backup opens and is sound.
 //
 // The new epoch is the present time, since nothing else here knows of the epochs
 // that earlier restores took, perhaps on other machines. It is also above the
 // backup's, and above that of the store that it replaces.
 func Restore(ctx context.Context, config Config, backup string, options RestoreOptions) (*Restored, error) {
+	if backup == "" {
+		return nil, problem.New(problem.Invalid, "the name of the backup is empty")
+	}
 	report, err := Verify(ctx, config, backup, options.References)
 	if err != nil {
 		return nil, err
@@ -45,6 +49,9 @@ func Restore(ctx context.Context, config Config, backup string, options RestoreO
 	if len(report.Faults) > 0 && !options.AllowDamage {
 		return nil, problem.New(problem.Storage, "%s is damaged, and was not restored: %s; flotilla-server verify lists every fault, and --allow-damage restores the rest",
 			backup, report.Faults[0])
+	}
+	if config.Shared() {
+		return restoreShared(ctx, config, backup, report, options)
 	}
 	holder := &Store{}
 	if err := holder.lock(config.DataDir); err != nil {
@@ -58,8 +65,10 @@ func Restore(ctx context.Context, config Config, backup string, options RestoreO
 		return nil, problem.New(problem.Exists, "%s already holds a store: give --replace to move it aside, or restore into another --data-dir", config.DataDir)
 	}
 
-	used := max(report.Epoch, epochAt(ctx, path))
+	earlier := headerAt(ctx, path)
+	used := max(report.Epoch, earlier.GetEpoch())
 	restored := &Restored{Report: *report, ClockBehind: epochNow() < used}
+	restored.Epoch = max(epochNow(), used+1)
 	publish := func(temp, path string) (err error) {
 		if occupied {
 			if restored.Replaced, err = moveAside(path); err != nil {
@@ -68,11 +77,11 @@ func Restore(ctx context.Context, config Config, backup string, options RestoreO
 		}
 		return os.Rename(temp, path)
 	}
-	err = createFile(path, publish, func(temp string) (err error) {
-		if err = sqlite.Copy(ctx, backup, temp); err == nil {
-			restored.Epoch, err = raiseEpochAt(ctx, temp, used)
+	err = createFile(path, publish, func(temp string) error {
+		if err := sqlite.Copy(ctx, backup, temp); err != nil {
+			return err
 		}
-		return err
+		return edit(ctx, temp, func(s *Store) error { return s.revive(ctx, config, earlier, restored.Epoch) })
 	})
 	if err != nil {
 		return nil, problem.New(problem.Storage, "%s was not restored: %w", backup, err)
@@ -80,39 +89,45 @@ func Restore(ctx context.Context, config Config, backup string, options RestoreO
 	return restored, nil
 }
 
-// epochAt returns 0 for a database that is missing or unreadable, as one that is
+// headerAt returns nil for a database that is missing or unreadable, as one that is
 // being replaced may well be.
-func epochAt(ctx context.Context, path string) uint64 {
+func headerAt(ctx context.Context, path string) *storev1.StoreHeader {
 	s, _, err := snapshot(ctx, path)
 	if err != nil {
-		return 0
+		return nil
 	}
 	defer s.Close()
 	header, _, _ := s.readHeader(ctx)
-	return header.GetEpoch()
+	return header
 }
 
-// raiseEpochAt leaves the database whole in its one file.
-func raiseEpochAt(ctx context.Context, path string, above uint64) (uint64, error) {
-	db, err := sqlite.Open(ctx, path)
+// revive turns a copy of a backup into the configured store.
+func (s *Store) revive(ctx context.Context, config Config, earlier *storev1.StoreHeader, epoch uint64) error {
+	header, version, err := s.readHeader(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	s := &Store{}
-	s.use(db)
-	err = errors.Join(s.RaiseEpoch(ctx, above), s.Close())
-	// SQLite keeps its log, and says nothing, if the disk fills as it closes.
-	for _, file := range sqlite.Files(path)[1:] {
-		if os.Remove(file) == nil && err == nil {
-			err = errors.New("the database could not be closed: check that its disk is neither full nor failing")
+	if inline := s.content; config.Objects.External() && header.GetBlobClaim() == "" {
+		rehome(header, config, earlier)
+		header.Format = format
+		if err := s.takeContent(ctx, inline, config, header); err != nil {
+			return err
+		}
+		if err := deleteContent(ctx, inline); err != nil {
+			return err
 		}
 	}
-	return s.Epoch(), err
+	header.Epoch, header.MovedTo = epoch, ""
+	return s.writeHeader(ctx, header, version)
+}
+
+func asideDir(dataDir string) (string, error) {
+	return os.MkdirTemp(dataDir, "replaced-"+time.Now().UTC().Format("20060102T150405Z")+"-")
 }
 
 // moveAside moves a database into a new directory beside it, and returns that.
 func moveAside(path string) (string, error) {
-	dir, err := os.MkdirTemp(filepath.Dir(path), "replaced-"+time.Now().UTC().Format("20060102T150405Z")+"-")
+	dir, err := asideDir(filepath.Dir(path))
 	if err != nil {
 		return "", err
 	}

@@ -78,12 +78,17 @@ func (c Config) ensureRootKey(ctx context.Context) (*rootKey, error) {
 	if c.KeyPlace() == "" {
 		return parseRootKey(newKeyText(), "")
 	}
+	return c.rootKeyOr(ctx, newKeyText())
+}
+
+// rootKeyOr reads the root key, having created it from text if it is missing.
+func (c Config) rootKeyOr(ctx context.Context, text []byte) (*rootKey, error) {
 	holder, err := c.keyHolder()
 	if err != nil {
 		return nil, err
 	}
 	if _, err := holder.Read(ctx); errors.Is(err, fs.ErrNotExist) {
-		if err := holder.Create(ctx, newKeyText()); err != nil {
+		if err := holder.Create(ctx, text); err != nil {
 			return nil, problem.New(problem.Storage, "cannot create the root key %s: %w", c.KeyPlace(), err)
 		}
 	}

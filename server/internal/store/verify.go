@@ -1,12 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
+	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/store/sqlite"
 )
@@ -24,27 +26,79 @@ type Report struct {
 	Faults []string
 }
 
-// Verify reads everything in a database, which is a backup or config.DatabasePath,
-// as it is at one moment. It writes nothing, and a server may be running. An error
-// means that it could not look; damage is in the report.
-func Verify(ctx context.Context, config Config, database string, references References) (*Report, error) {
+// Verify reads everything in a backup, or in the configured store if backup is
+// empty, as it is at one moment. It writes nothing, and a server may be running.
+// An error means that it could not look; damage is in the report.
+func Verify(ctx context.Context, config Config, backup string, references References) (*Report, error) {
 	if err := config.checkDurable(); err != nil {
 		return nil, err
 	}
-	s, db, err := snapshot(ctx, database)
+	report, err := verifyOnce(ctx, config, backup, references)
+	if err != nil || len(report.Faults) == 0 || backup != "" || !config.Objects.External() {
+		return report, err
+	}
+	// An object store doesn't stand still: content may have been collected since that moment.
+	again, err := verifyOnce(ctx, config, backup, references)
+	if err == nil {
+		again.Faults = slices.DeleteFunc(again.Faults, func(fault string) bool { return !slices.Contains(report.Faults, fault) })
+	}
+	return again, err
+}
+
+func verifyOnce(ctx context.Context, config Config, backup string, references References) (_ *Report, err error) {
+	var s *Store
+	var file *sqlite.DB
+	if backup == "" && config.Shared() {
+		s, err = freeze(ctx, config)
+	} else {
+		s, file, err = snapshot(ctx, cmp.Or(backup, config.DatabasePath()))
+	}
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	if err := s.ready(ctx, config); err != nil {
+	header, err := s.readyToRead(ctx, config, backup == "")
+	if err != nil {
+		return nil, err
+	}
+	if header.GetIncomplete() {
+		return nil, usable(header)
+	}
+	var faults []string
+	if file != nil {
+		if faults, err = file.Check(ctx); err != nil {
+			faults = append(faults, err.Error())
+		}
+	}
+	for i := range faults {
+		faults[i] = "the database file: " + faults[i]
+	}
+	report, err := s.examine(ctx, references)
+	if err == nil {
+		report.Faults = append(faults, report.Faults...)
+	}
+	return report, err
+}
+
+// readyToRead unlocks a snapshot and finds its content. A backup has its own,
+// whatever blob store is configured.
+func (s *Store) readyToRead(ctx context.Context, config Config, configured bool) (*storev1.StoreHeader, error) {
+	if err := s.unlock(ctx, config); err != nil {
+		return nil, err
+	}
+	header, _, err := s.readHeader(ctx)
+	if err == nil && (configured || header.GetBlobClaim() != "") {
+		err = s.findContent(ctx, config)
+	}
+	return header, err
+}
+
+// examine checks everything in an unlocked store.
+func (s *Store) examine(ctx context.Context, references References) (_ *Report, err error) {
+	if s.blobs, err = newBlobs(s); err != nil {
 		return nil, err
 	}
 	v := &verifier{Store: s, report: Report{ID: s.ID(), Epoch: s.Epoch()}, present: map[string]bool{}}
-	faults, err := db.Check(ctx)
-	for _, fault := range faults {
-		v.note(fmt.Errorf("the database file: %s", fault))
-	}
-	v.note(err)
 	v.checkRecords(ctx)
 	v.checkBlobs(ctx)
 	v.checkReferences(ctx, references)
@@ -83,7 +137,7 @@ func (v *verifier) checkRecords(ctx context.Context) {
 	kinds, err := v.records.Kinds(ctx)
 	v.note(err)
 	for _, kind := range kinds {
-		if kind == headerKind || kind == blobKind {
+		if kind == headerKind || kind == blobKind || kind == attendanceKind {
 			continue
 		}
 		for record, err := range v.scan(ctx, kind, Query{}) {
