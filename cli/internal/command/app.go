@@ -23,6 +23,7 @@ type app struct {
 	stdout, stderr io.Writer
 
 	connection
+	forward    portForward
 	configFile string
 	config     client.Config
 	clusters   []string
@@ -66,6 +67,7 @@ func (a *app) addGlobalFlags(root *cobra.Command) {
 	flags.Var(&a.color, "color", "when to use colour: auto, always or never")
 	alias(flags, "colour", "color")
 	flags.BoolVar(&a.debug, "debug", false, "log in detail, and print the values and the manifest of a new revision")
+	a.forward.addFlags(flags)
 	a.log.AddFlags(flags)
 	a.trace.AddFlags(flags)
 	a.helm.AddFlags(flags)
@@ -92,8 +94,6 @@ func (a *app) connect() (*client.Client, error) {
 	a.client, err = a.dial(config)
 	return a.client, err
 }
-
-func (a *app) dial(config client.Config) (*client.Client, error) { return client.New(config) }
 
 // connected adapts the body of a command that needs the server and no cluster.
 func (a *app) connected(run func(context.Context, *client.Client, []string) error) func(*cobra.Command, []string) error {

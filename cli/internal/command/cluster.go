@@ -2,13 +2,10 @@ package command
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
@@ -18,38 +15,10 @@ func (a *app) cluster() *cobra.Command {
 	return parent(&cobra.Command{
 		Use:     "cluster",
 		Aliases: []string{"clusters"},
-		Short:   "Add, label and remove clusters",
+		Short:   "Add, label, upgrade and remove clusters",
 		Example: `  flotilla cluster add edge-1 --label env=prod
   flotilla cluster list`,
-	}, a.clusterAdd(), a.clusterList(), a.clusterShow(), a.clusterLabel(), a.clusterRemove())
-}
-
-func (a *app) clusterAdd() *cobra.Command {
-	request := &flotillav1.AddClusterRequest{}
-	var ttl time.Duration
-	cmd := &cobra.Command{
-		Use:   "add NAME",
-		Short: "Register a cluster and print the token that its agent joins with",
-		Example: `  flotilla cluster add edge-1 --label env=prod --label region=eu
-  flotilla cluster add edge-1 --reissue -o json`,
-		Args:              arguments(1, 1),
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
-			if ttl <= 0 {
-				return errors.New("--token-ttl must be above zero")
-			}
-			request.Name, request.TokenTtl = args[0], durationpb.New(ttl)
-			added, err := c.Clusters().AddCluster(ctx, request)
-			if err != nil {
-				return err
-			}
-			return a.printer().AddedCluster(added)
-		}),
-	}
-	cmd.Flags().StringToStringVar(&request.Labels, "label", nil, "a label of the cluster, as KEY=VALUE (repeatable)")
-	cmd.Flags().DurationVar(&ttl, "token-ttl", 24*time.Hour, "how long the join token is valid")
-	cmd.Flags().BoolVar(&request.Reissue, "reissue", false, "give a cluster that exists a new token; its old agent is shut out once that is used")
-	return cmd
+	}, a.clusterAdd(), a.clusterList(), a.clusterShow(), a.clusterLabel(), a.clusterUpgrade(), a.clusterRemove())
 }
 
 func (a *app) clusterList() *cobra.Command {
@@ -121,25 +90,6 @@ func (a *app) clusterLabel() *cobra.Command {
 				return err
 			}
 			return a.printer().Cluster(labelled.GetCluster())
-		}),
-	}
-}
-
-func (a *app) clusterRemove() *cobra.Command {
-	return &cobra.Command{
-		Use:     "remove NAME",
-		Aliases: []string{"rm"},
-		Short:   "Remove a cluster and revoke its agent",
-		Long: `Remove a cluster, revoke its agent's credential and end its connection.
-Nothing in the cluster is deleted, and the history of its releases stays.`,
-		Example:           `  flotilla cluster remove edge-1`,
-		Args:              arguments(1, 1),
-		ValidArgsFunction: firstOnly(a.completeClusters),
-		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
-			if _, err := c.Clusters().RemoveCluster(ctx, &flotillav1.RemoveClusterRequest{Name: args[0]}); err != nil {
-				return err
-			}
-			return a.printer().RemovedCluster(args[0])
 		}),
 	}
 }

@@ -12,7 +12,7 @@ import (
 // they get a reason rather than "unknown flag". docs/helm.md lists them.
 func addRefusedFlags(flags *pflag.FlagSet) {
 	const (
-		direct   = "the CLI never connects to a cluster itself; name the cluster with --cluster"
+		direct   = "this command never connects to a cluster itself; name the cluster with --cluster"
 		identity = "a cluster's agent acts with its own credentials"
 		rate     = "the agent makes the requests; set its --kube-api-qps and --kube-api-burst"
 	)

@@ -105,7 +105,7 @@ Exit status: 0 done, 1 failed, 2 changes pending (with --detailed-exitcode),
 	add("Change releases:", a.install(), a.upgrade(), a.rollback(), a.uninstall(), a.test(), a.adopt(), a.eject(), a.suspend(), a.resume())
 	add("Plan and roll out:", a.plan(), a.apply(), a.rollout())
 	add("Inspect releases and charts:", a.list(), a.status(), a.drift(), a.history(), a.diff(), a.get(), a.template())
-	add("Manage the fleet:", a.cluster(), a.operation())
+	add("Manage the fleet:", a.initCommand(), a.reset(), a.cluster(), a.operation(), a.doctor())
 	add("Users and access:", a.login(), a.logout(), a.whoami(), a.contextCommand(), a.token(), a.access(), a.audit())
 	root.AddCommand(a.version())
 	return root

@@ -83,7 +83,7 @@ func Run(ctx context.Context, settings Settings, log hclog.Logger) error {
 		group.Go(func() error { return d.serveBeside(running, group.Go) })
 		group.Go(func() error { return d.store.Wait(running) })
 		d.ready.Store(true)
-		log.Info("ready", "version", version.String(), "grpc", d.ports.grpcAddress, "nats", d.ports.natsAddress, "config", d.adminPath())
+		log.Info("ready", "version", version.String(), "grpc", d.ports.grpcAddress, "nats", d.ports.natsAddress, "config", d.adminPlace())
 		<-running.Done()
 		log.Info("shutting down", "reason", context.Cause(running))
 		return nil
@@ -118,18 +118,15 @@ func (d *daemon) start(ctx context.Context) (err error) {
 		if err := d.serveLocal(ctx); err != nil {
 			return fmt.Errorf("--local-cluster: %w", err)
 		}
-	} else if d.settings.Store.Kubeconfig != "" && !d.settings.Store.UsesCluster() {
-		d.log.Warn("--kubeconfig has no effect without --local-cluster, --key-secret or a Kubernetes storage driver")
+	} else if d.settings.Store.Kubeconfig != "" && !d.settings.Store.UsesCluster() && d.settings.AdminSecret == "" {
+		d.log.Warn("--kubeconfig has no effect without --local-cluster, --key-secret, --admin-secret or a Kubernetes storage driver")
 	}
 	if err := d.startReleases(); err != nil {
 		return err
 	}
 
-	if err := ensureAdminConfig(ctx, d.adminPath(), client.Config{Server: d.ports.grpcAddress, CACert: authority.PEM()}, tokens); err != nil {
-		return fmt.Errorf("writing the administrator's config: %w", err)
-	}
-	if err := retireAdminToken(ctx, d.adminPath(), tokens); err != nil {
-		return fmt.Errorf("revoking the administrator's earlier token: %w", err)
+	if err := d.publishAdminConfig(ctx, client.Config{Server: d.ports.grpcAddress, CACert: authority.PEM()}, tokens); err != nil {
+		return err
 	}
 	for name := range d.grpc.GetServiceInfo() {
 		d.health.SetServingStatus(name, healthv1.HealthCheckResponse_SERVING)

@@ -20,6 +20,7 @@ type Settings struct {
 	Advertise, NATSAdvertise        string
 	AgentCertificateLifetime        time.Duration
 
+	AdminSecret   string
 	LocalCluster  string
 	DriftInterval time.Duration
 
@@ -42,6 +43,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.Advertise, "advertise", "", "HOST:PORT at which others reach --listen, for admin.yaml and join tokens")
 	flags.StringVar(&s.NATSAdvertise, "nats-advertise", "", "HOST:PORT at which agents reach --nats-listen, for join tokens")
 	flags.DurationVar(&s.AgentCertificateLifetime, "agent-cert-ttl", 24*time.Hour, "lifetime of agents' certificates, which they renew half way through")
+	flags.StringVar(&s.AdminSecret, "admin-secret", "", "keep admin.yaml in this Secret of the server's namespace, in place of DATA-DIR")
 	flags.StringVar(&s.LocalCluster, "local-cluster", "", "serve the cluster of --kubeconfig under this name, without an agent")
 	flags.DurationVar(&s.DriftInterval, "drift-interval", time.Minute, "pause between looks for drift in --local-cluster, lengthened at random by up to a quarter; 0 for none")
 	flags.DurationVar(&s.ShutdownTimeout, "graceful-shutdown-timeout", 25*time.Second, "how long running operations get to finish on shutdown; the next start resumes the rest")

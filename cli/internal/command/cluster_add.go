@@ -1,0 +1,234 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/durationpb"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/flotilla-sh/flotilla/cli/internal/view"
+	"github.com/flotilla-sh/flotilla/internal/bundled"
+	"github.com/flotilla-sh/flotilla/internal/jointoken"
+	"github.com/flotilla-sh/flotilla/pkg/client"
+	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/pkg/installer"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
+)
+
+const pollPause = 300 * time.Millisecond
+
+func newAgentFlags() *setupFlags {
+	f := newSetupFlags(bundled.Agent)
+	flags := f.chart
+	bindAs(f, flags.Bool, "daemonset", "kind", "run a Pod on each node, in place of a Deployment", func(on bool) (any, error) {
+		return map[bool]string{true: "DaemonSet", false: "Deployment"}[on], nil
+	})
+	bind(f, flags.String, "transport", "transport", "how the agent reaches the server: grpc or nats (default grpc)")
+	bind(f, flags.String, "proxy", "proxy.url", "HTTPS proxy through which it does so, as http://HOST:PORT")
+	bindAs(f, flags.StringSlice, "namespaces", "namespaces", "the only namespaces in which the agent has rights and takes releases", func(names []string) (any, error) {
+		if len(names) == 0 {
+			// An unset shell variable must not come to mean cluster-admin.
+			return nil, errors.New("it must not be empty: for every namespace leave it out or, in an upgrade, use --set-json namespaces=[]")
+		}
+		return listOf(names), nil
+	})
+	bind(f, flags.String, "release-selector", "releaseSelector", "label selector that the agent's releases must match")
+	bind(f, flags.Bool, "no-cross-namespace-refs", "noCrossNamespaceRefs", "keep a release's references and lookups in its namespace")
+	bind(f, flags.String, "default-service-account", "defaultServiceAccount", "account in a release's namespace to act as, unless the release names one")
+	bind(f, flags.Bool, "impersonate-users", "impersonateUsers", "act as the user who asked")
+	return f
+}
+
+func (a *app) clusterAdd() *cobra.Command {
+	request, f := &flotillav1.AddClusterRequest{}, newAgentFlags()
+	var ttl time.Duration
+	var manifest bool
+	cmd := &cobra.Command{
+		Use:   "add NAME",
+		Short: "Register a cluster, and install its agent or print a join token",
+		Long: `Register a cluster. With --kube-context, install its agent in the namespace
+flotilla-system or -n, and wait until it is online; after a failure, run the
+command again. With --manifest, print what kubectl apply needs for the same.
+With neither, print the token that an agent joins with.`,
+		Example: `  flotilla cluster add edge-1 --label env=prod --kube-context edge-1 --image registry.example.com/flotilla-agent
+  flotilla cluster add shop --namespaces shop,cart -n flotilla-shop --manifest | kubectl apply -f -
+  flotilla cluster add edge-1 --reissue -o json`,
+		Args:              arguments(1, 1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
+			request.Name, request.TokenTtl = args[0], durationpb.New(ttl)
+			switch flag := a.firstTyped(f); {
+			case ttl <= 0:
+				return errors.New("--token-ttl must be above zero")
+			case manifest && a.namesKube():
+				return errors.New("use either --manifest or --kube-context, not both")
+			case manifest || a.namesKube():
+				return a.addWithAgent(ctx, c, f, request)
+			case flag != "":
+				return fmt.Errorf("--%s is a setting of the agent, so it needs --kube-context or --manifest", flag)
+			}
+			added, err := c.Clusters().AddCluster(ctx, request)
+			if err != nil {
+				return err
+			}
+			return a.printer().AddedCluster(added)
+		}),
+	}
+	cmd.Flags().StringToStringVar(&request.Labels, "label", nil, "a label of the cluster, as KEY=VALUE (repeatable)")
+	cmd.Flags().DurationVar(&ttl, "token-ttl", 24*time.Hour, "how long the join token is valid")
+	cmd.Flags().BoolVar(&request.Reissue, "reissue", false, "give a cluster that exists a new token; its old agent is shut out once that is used")
+	cmd.Flags().BoolVar(&manifest, "manifest", false, "print the agent's manifests, which hold its join token")
+	f.add(cmd.Flags(), "install the agent into this cluster")
+	return cmd
+}
+
+// addWithAgent installs the agent or, without a kube context, prints it.
+func (a *app) addWithAgent(ctx context.Context, c *client.Client, f *setupFlags, request *flotillav1.AddClusterRequest) error {
+	options, err := a.setupOptions(ctx, f)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, f.timeout)
+	defer cancel()
+	name := request.GetName()
+	var cluster *rest.Config
+	if a.namesKube() {
+		if cluster, err = a.kube(&f.kube); err != nil {
+			return err
+		}
+		if options.Namespace, err = a.agentNamespace(ctx, cluster, name); err != nil {
+			return err
+		}
+	}
+	installed, err := rehearse(ctx, cluster, name, options)
+	if err != nil {
+		return err
+	}
+	if options.JoinToken, err = register(ctx, c, request, installed); err != nil {
+		return err
+	}
+	if err := a.checkRoute(ctx, cluster, options.JoinToken); err != nil {
+		return err
+	}
+	agent, err := installer.Agent(cluster, name, options)
+	if err != nil {
+		return err
+	}
+	if cluster == nil {
+		return a.printManifests(ctx, agent)
+	}
+
+	a.tell("Setting up %s of kube context %s.", agent, f.kube.context)
+	change := agent.Ensure
+	if options.JoinToken != "" {
+		change = agent.Upgrade
+	}
+	result, err := change(ctx)
+	if problem.Is(err, problem.Exists) {
+		return fmt.Errorf("%w: change them with flotilla cluster upgrade %s --kube-context %s", err, name, f.kube.context)
+	}
+	if err != nil {
+		return err
+	}
+	if err := a.settle(ctx, f, agent); err != nil {
+		return fmt.Errorf("%w\nOnce that is mended, run the command again", err)
+	}
+	now, err := awaitOnline(ctx, c, name, f.wait)
+	if err != nil {
+		return err
+	}
+	return a.printer().InstalledAgent(now, view.Setup{KubeContext: f.kube.context, Namespace: cmp.Or(options.Namespace, bundled.Namespace), Result: result})
+}
+
+// rehearse finds bad settings before a token is issued, and reports whether the
+// agent is installed.
+func rehearse(ctx context.Context, cluster *rest.Config, name string, options installer.Options) (installed bool, err error) {
+	options.JoinToken, err = jointoken.Format(&agentv1.JoinToken{
+		Cluster: name, GrpcAddress: "localhost:1", Authority: jointoken.Fingerprint(nil), Secret: make([]byte, jointoken.SecretSize),
+	})
+	if err != nil {
+		return false, err
+	}
+	agent, err := installer.Agent(cluster, name, options)
+	if err != nil {
+		return false, err
+	}
+	if _, err := agent.Manifests(ctx); err != nil || cluster == nil {
+		return false, err
+	}
+	return agent.IsDeployed(ctx)
+}
+
+// register returns a join token, or "" if the installed agent has joined. A
+// cluster that no agent ever joined is left from an attempt that failed.
+func register(ctx context.Context, c *client.Client, request *flotillav1.AddClusterRequest, installed bool) (string, error) {
+	added, exists := c.Clusters().AddCluster(ctx, request)
+	if !problem.Is(exists, problem.Exists) {
+		return added.GetJoinToken(), exists
+	}
+	found, err := c.Clusters().GetCluster(ctx, &flotillav1.GetClusterRequest{Name: request.GetName()})
+	switch {
+	case err != nil:
+		return "", err
+	case found.GetCluster().GetState() == flotillav1.ClusterState_CLUSTER_STATE_PENDING:
+		request.Reissue = true
+		added, err = c.Clusters().AddCluster(ctx, request)
+		return added.GetJoinToken(), err
+	case !installed:
+		return "", fmt.Errorf("%w, which shuts out the agent that it has", exists)
+	case len(request.GetLabels()) > 0:
+		_, err = c.Clusters().LabelCluster(ctx, &flotillav1.LabelClusterRequest{Name: request.GetName(), Set: request.GetLabels()})
+	}
+	return "", err
+}
+
+// checkRoute says so if a Pod in the cluster, which may be nil, can't reach the
+// address in a join token, which may be "".
+func (a *app) checkRoute(ctx context.Context, cluster *rest.Config, text string) error {
+	token, _ := jointoken.Parse(text)
+	address := token.GetGrpcAddress()
+	host, _, _ := net.SplitHostPort(address)
+	const remedy = "give the server an address with flotilla init --upgrade and --advertise or --service-type LoadBalancer"
+	switch service := serviceOf(address); {
+	case host == "localhost" || host == "127.0.0.1" || host == "::1":
+		a.warn(fmt.Sprintf("the server advertises %s, which in a Pod is that Pod itself: start it with --advertise", address))
+	case service != nil && cluster == nil:
+		a.warn(fmt.Sprintf("only the server's own cluster can reach %s; for any other, %s", address, remedy))
+	case service != nil:
+		core, err := corev1client.NewForConfig(cluster)
+		if err != nil {
+			return err
+		}
+		if _, err := core.Services(service[1]).Get(ctx, service[0], metav1.GetOptions{}); apierrors.IsNotFound(err) {
+			return problem.New(problem.Invalid, "an agent here could not reach %s, which is a name in the server's own cluster: %s, then repeat this", address, remedy)
+		}
+	}
+	return nil
+}
+
+// awaitOnline returns the cluster, once it is online if that is asked for.
+func awaitOnline(ctx context.Context, c *client.Client, name string, online bool) (cluster *flotillav1.Cluster, _ error) {
+	err := wait.PollUntilContextCancel(ctx, pollPause, true, func(ctx context.Context) (bool, error) {
+		found, err := c.Clusters().GetCluster(ctx, &flotillav1.GetClusterRequest{Name: name})
+		if problem.Is(err, problem.Unavailable) && online {
+			return false, nil
+		}
+		cluster = found.GetCluster()
+		return !online || cluster.GetState() == flotillav1.ClusterState_CLUSTER_STATE_ONLINE, err
+	})
+	if wait.Interrupted(err) {
+		return nil, problem.New(problem.NotReady, "the agent's Pods are ready, but cluster %s is not online: see their logs", name)
+	}
+	return cluster, err
+}

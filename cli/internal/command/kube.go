@@ -1,0 +1,153 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/flotilla-sh/flotilla/cli/internal/tunnel"
+	"github.com/flotilla-sh/flotilla/internal/bundled"
+	"github.com/flotilla-sh/flotilla/pkg/client"
+	"github.com/flotilla-sh/flotilla/pkg/installer"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
+)
+
+// kubeTarget is a Kubernetes cluster that the CLI talks to itself.
+type kubeTarget struct {
+	// files are separated as in KUBECONFIG.
+	files, context string
+}
+
+// add replaces the two flags that other commands refuse. No variable sets them:
+// FLOTILLA_KUBECONFIG is meant for a server or an agent in the same shell.
+func (k *kubeTarget) add(flags *pflag.FlagSet, usage string) {
+	flags.StringVar(&k.context, "kube-context", "", usage)
+	flags.StringVar(&k.files, "kubeconfig", "", "kubeconfig that holds the context (default KUBECONFIG or ~/.kube/config)")
+	markTypedOnly(flags, "kube-context", "kubeconfig")
+}
+
+func markTypedOnly(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		flags.Lookup(name).Annotations = map[string][]string{typedOnly: {"true"}}
+	}
+}
+
+func (a *app) namesKube() bool { return a.typed["kube-context"] || a.typed["kubeconfig"] }
+
+// kube loads the target of the flags.
+func (a *app) kube(k *kubeTarget) (*rest.Config, error) {
+	if a.typed["kube-context"] && k.context == "" || a.typed["kubeconfig"] && k.files == "" {
+		// An unset shell variable must not come to mean the current cluster.
+		return nil, errors.New("--kube-context and --kubeconfig must not be empty")
+	}
+	return k.load()
+}
+
+// load also pins the target, so that it means the same in another shell.
+func (k *kubeTarget) load() (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	files := filepath.SplitList(cmp.Or(k.files, os.Getenv(clientcmd.RecommendedConfigPathEnvVar)))
+	for n, file := range files {
+		files[n], _ = filepath.Abs(file) // Without a working directory the file isn't found.
+	}
+	if len(files) == 1 {
+		rules.ExplicitPath = files[0]
+	} else if len(files) > 1 {
+		rules.Precedence = files
+	}
+	raw, err := rules.Load()
+	if err != nil {
+		return nil, problem.New(problem.Invalid, "reading the kubeconfig: %w", err)
+	}
+	k.files, k.context = strings.Join(files, string(filepath.ListSeparator)), cmp.Or(k.context, raw.CurrentContext)
+	if k.context == "" {
+		return nil, problem.New(problem.Invalid, "the kubeconfig has no current context: name one with --kube-context")
+	}
+	if raw.Contexts[k.context] == nil {
+		return nil, problem.New(problem.Invalid, "the kubeconfig has no context %.80q: see kubectl config get-contexts", k.context)
+	}
+	config, err := clientcmd.NewNonInteractiveClientConfig(*raw, k.context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
+	if err != nil {
+		return nil, problem.New(problem.Invalid, "kube context %s: %w", k.context, err)
+	}
+	return config, nil
+}
+
+// portForward is the way to a server that has no address outside its cluster.
+type portForward struct {
+	kubeTarget
+	namespace string
+}
+
+func (p *portForward) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&p.namespace, "port-forward", "", "reach the server that flotilla init put in this namespace through the Kubernetes API")
+	flags.StringVar(&p.context, "port-forward-context", "", "kube context for --port-forward (default the current one)")
+	flags.StringVar(&p.files, "port-forward-kubeconfig", "", "kubeconfig for --port-forward (default KUBECONFIG or ~/.kube/config)")
+}
+
+// dial connects directly if there is no port-forward.
+func (p portForward) dial(config client.Config) (*client.Client, error) {
+	if p.namespace == "" {
+		return client.New(config)
+	}
+	cluster, err := p.load()
+	if err != nil {
+		return nil, fmt.Errorf("--port-forward: %w", err)
+	}
+	return client.NewWithDialer(config, tunnel.Tunnel{Config: cluster, Namespace: p.namespace}.Dial)
+}
+
+// dial leaves the context's port-forward out if another server is named.
+func (a *app) dial(config client.Config) (*client.Client, error) {
+	if a.given("port-forward", a.forward.namespace) == "" && config.Server != a.file.Values(a.context).Text("server") {
+		return client.New(config)
+	}
+	return a.forward.dial(config)
+}
+
+// ownNamespace returns -n for a command that installs. A variable or the config
+// file would name the namespace of releases, so only the command line counts.
+func (a *app) ownNamespace() string {
+	if a.typed["namespace"] {
+		return a.namespace
+	}
+	return ""
+}
+
+// agentNamespace returns -n, or else where a cluster's agent is installed, or else "".
+func (a *app) agentNamespace(ctx context.Context, config *rest.Config, cluster string) (namespace string, _ error) {
+	if a.typed["namespace"] {
+		return a.namespace, nil
+	}
+	all, err := a.installations(ctx, config)
+	for _, found := range all {
+		if found.Cluster == "" || bundled.AgentRelease(found.Cluster) != bundled.AgentRelease(cluster) {
+			continue
+		}
+		if namespace != "" {
+			return "", fmt.Errorf("cluster %s has agents in namespaces %s and %s: choose one with -n", cluster, namespace, found.Namespace)
+		}
+		namespace = found.Namespace
+	}
+	return namespace, err
+}
+
+// installations lists those in -n, or else all that the user may see.
+func (a *app) installations(ctx context.Context, config *rest.Config) ([]installer.Found, error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	all, err := installer.Find(ctx, config, a.ownNamespace())
+	if problem.Is(err, problem.PermissionDenied) && !a.typed["namespace"] {
+		return installer.Find(ctx, config, bundled.Namespace)
+	}
+	return all, err
+}
