@@ -101,9 +101,10 @@ func BuildNATS(ctx context.Context) (string, error) {
 	return link(ctx, "nats-server", "github.com/nats-io/nats-server/v2")
 }
 
-// BuildAgentAs returns the path of flotilla-agent, stamped as a release would be.
-func BuildAgentAs(ctx context.Context, version string) (string, error) {
-	return link(ctx, "flotilla-agent-"+version, "./agent/cmd/flotilla-agent", "-X", "github.com/flotilla-sh/flotilla/internal/version.stamp="+version)
+// BuildAs returns the path of flotilla-server or flotilla-agent, stamped as a release would be.
+func BuildAs(ctx context.Context, program, version string) (string, error) {
+	return link(ctx, program+"-"+version, "./"+strings.TrimPrefix(program, "flotilla-")+"/cmd/"+program,
+		"-X", "github.com/flotilla-sh/flotilla/internal/version.stamp="+version)
 }
 
 func link(ctx context.Context, program, source string, flags ...string) (string, error) {

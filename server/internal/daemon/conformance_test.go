@@ -11,7 +11,8 @@ import (
 )
 
 // TestConformance runs the module's suite through each carrier, the built agent
-// and a real API server.
+// and a real API server. The longest way leads from one replica to another, and
+// from there to the agent, both times through an external NATS server.
 func TestConformance(t *testing.T) {
 	binary, err := testbed.Build(t.Context(), "flotilla-agent")
 	check(t, err)
@@ -19,12 +20,16 @@ func TestConformance(t *testing.T) {
 	check(t, err)
 	t.Cleanup(kubernetes.Stop)
 	r := newRig(t)
+	holder, other := newReplicas(t)
 
-	for _, transport := range []string{"grpc", "nats"} {
-		t.Run(transport, func(t *testing.T) {
+	for name, way := range map[string]struct {
+		transport      string
+		caller, holder *rig
+	}{"grpc": {"grpc", r, r}, "nats": {"nats", r, r}, "relayed": {"nats", other, holder}} {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			agent, err := testbed.Command{Path: binary, Log: filepath.Join(t.TempDir(), "agent.log"), Args: []string{
-				"--join", r.add(transport), "--transport", transport, "--kubeconfig", kubernetes.Kubeconfig, "--namespace", "agent-" + transport,
+				"--join", way.holder.add(name), "--transport", way.transport, "--kubeconfig", kubernetes.Kubeconfig, "--namespace", "agent-" + name,
 				// The suite has one session, which a slow machine must not end.
 				"--leader-elect-lease-duration", "10m", "--leader-elect-renew-deadline", "5m",
 			}}.Start()
@@ -32,7 +37,7 @@ func TestConformance(t *testing.T) {
 			defer agent.Kill()
 			var remote module.Cluster
 			check(t, agent.Await(t.Context(), func(ctx context.Context) (err error) {
-				remote, err = r.clusters.Connect(ctx, transport)
+				remote, err = way.caller.clusters.Connect(ctx, name)
 				return err
 			}))
 			if conformance.Run(t, remote, kubernetes.Config); t.Failed() {

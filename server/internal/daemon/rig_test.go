@@ -50,8 +50,10 @@ func parse(t *testing.T, args ...string) Settings {
 }
 
 // newRig calls each of prepare before the server serves.
-func newRig(t *testing.T, prepare ...func(*daemon)) *rig {
-	d := &daemon{settings: parse(t), log: hclog.NewNullLogger(), metrics: probe.NewRegistry(), health: health.NewServer()}
+func newRig(t *testing.T, prepare ...func(*daemon)) *rig { return newRigOf(t, parse(t), prepare...) }
+
+func newRigOf(t *testing.T, settings Settings, prepare ...func(*daemon)) *rig {
+	d := &daemon{settings: settings, log: hclog.NewNullLogger(), metrics: probe.NewRegistry(), health: health.NewServer()}
 	r := &rig{daemon: d, t: t}
 	var serving sync.WaitGroup
 	t.Cleanup(func() {
@@ -72,7 +74,10 @@ func newRig(t *testing.T, prepare ...func(*daemon)) *rig {
 	for _, f := range prepare {
 		f(d)
 	}
-	serving.Go(func() { _ = d.serve() })
+	serving.Go(func() { _ = d.serve(d.ports.grpc) })
+	if d.tunnels != nil {
+		serving.Go(func() { _ = d.serve(d.tunnels) })
+	}
 
 	token, err := tokens.Create(t.Context(), "admin", storev1.Role_ROLE_ADMIN)
 	check(t, err)
