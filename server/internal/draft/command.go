@@ -10,6 +10,7 @@ import (
 
 	"github.com/flotilla-sh/flotilla/internal/digest"
 	"github.com/flotilla-sh/flotilla/internal/helmrecord"
+	"github.com/flotilla-sh/flotilla/internal/tracing"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -63,6 +64,8 @@ func (d *Draft) command(ctx context.Context) (*modulev1.Command, *modulev1.Inven
 }
 
 func (d *Draft) plan(ctx context.Context) (_ *plan.Output, err error) {
+	ctx, end := tracing.Phase(ctx, "plan")
+	defer func() { end(err) }()
 	in, inspection := d.input, d.situation.Inspection
 	if in.Inventory, err = d.ledger.Inventory(ctx, d.history()); err != nil {
 		return nil, err

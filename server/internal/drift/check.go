@@ -114,7 +114,9 @@ func (s *Service) check(ctx context.Context, cluster module.Reader, ref *flotill
 		return nil
 	}
 	if modeOf(latest.GetSummary()) != flotillav1.DriftMode_DRIFT_MODE_OFF {
-		f.record, err = s.Ledger.Update(ctx, ref, note)
+		if f.record, err = s.Ledger.Update(ctx, ref, note); err == nil {
+			err = s.announce(ctx, f.record)
+		}
 	} else if f.record, err = s.find(ctx, ref); err == nil {
 		err = note(f.record)
 	}

@@ -11,6 +11,8 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/flotilla-sh/flotilla/internal/logging"
+	"github.com/flotilla-sh/flotilla/internal/tracing"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -111,6 +113,7 @@ func (e *Engine) accept(ctx context.Context, id string, mandate *storev1.Mandate
 func (e *Engine) enqueue(ctx context.Context, work *storev1.Work, fingerprint string) error {
 	operation := work.GetOperation()
 	ref := operation.GetRelease()
+	work.Traceparent = tracing.Parent(ctx)
 	if err := e.archive.reserve(ctx, operation.GetId(), ref, fingerprint); err != nil {
 		return err
 	}
@@ -146,7 +149,7 @@ func (e *Engine) enqueue(ctx context.Context, work *storev1.Work, fingerprint st
 		return nil
 	}
 	if err == nil {
-		e.parts.Log.Info("operation accepted", "operation", operation.GetId(), "verb", operation.GetVerb(), "release", release.Key(ref), "actor", operation.GetActor())
+		logging.For(logging.WithOperation(ctx, operation.GetId()), e.parts.Log).Info("operation accepted", "verb", operation.GetVerb(), "release", release.Key(ref), "actor", operation.GetActor())
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/flotilla-sh/flotilla/internal/tracing"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -62,6 +63,8 @@ func (s *Service) Apply(ctx context.Context, commission *storev1.Commission, req
 	b := newBoard(record, script)
 	b.Started, b.Updated = timestamppb.New(b.now), timestamppb.New(b.now)
 	b.schedule(nil)
+	record.Traceparent = tracing.Parent(ctx)
+	s.note(record, flotillav1.RolloutState_ROLLOUT_STATE_UNSPECIFIED)
 	if _, err := s.records.Create(ctx, b.GetId(), record); errors.Is(err, store.ErrExists) {
 		return s.join(ctx, req)
 	} else if err != nil {

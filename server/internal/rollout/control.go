@@ -1,9 +1,11 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
+	"github.com/flotilla-sh/flotilla/internal/tracing"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -41,6 +43,7 @@ func (s *Service) control(ctx context.Context, actor, done, id string, change fu
 	b, err := s.update(ctx, id, script, func(b *board) error {
 		err := change(b)
 		b.record.Epoch = s.parts.Store.Epoch()
+		b.record.Traceparent = cmp.Or(tracing.Asked(ctx), b.record.GetTraceparent())
 		b.schedule(nil)
 		return err
 	})
