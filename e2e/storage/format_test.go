@@ -1,36 +1,77 @@
 package storage_test
 
 import (
-	"context"
+	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/flotilla-sh/flotilla/e2e/internal/fleet"
+	"github.com/flotilla-sh/flotilla/e2e/internal/fixture"
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
-	"github.com/flotilla-sh/flotilla/internal/testbed"
 )
 
-func TestFormat1(t *testing.T) {
-	dir := t.TempDir()
-	dataDir := filepath.Dir(fleet.AdminConfig(dir))
-	fleettest.Check(t, os.CopyFS(dataDir, os.DirFS("testdata/format1")))
-	database, key := filepath.Join(dataDir, "flotilla.db"), filepath.Join(dataDir, "root.key")
-	server(t, filepath.Join(dir, "restored")).OK("restore", database, "--key-file", key)
-
-	process, err := testbed.Command{Path: shared.Server.Command.Path, Log: filepath.Join(dir, "server.log"), Args: []string{
-		"--data-dir", dataDir, "--operation-retention", "876000h",
-		"--listen", testbed.FreeAddr(), "--nats-listen", testbed.FreeAddr(), "--probe-listen", testbed.FreeAddr(),
-	}}.Start()
+// serveFixture checks that a fixture restores as a backup, and starts a server on it as a store.
+func serveFixture(t *testing.T, folder string) *fixture.Server {
+	t.Helper()
+	s, err := fixture.Serve(t.Context(), folder, t.TempDir())
 	fleettest.Check(t, err)
-	defer process.Kill()
-	cli := shared.CLI.WithEnv("FLOTILLA_CONFIG=" + fleet.AdminConfig(dir))
-	fleettest.Check(t, process.Await(t.Context(), func(ctx context.Context) error {
-		_, err := cli.Run(ctx, "cluster", "list")
-		return err
-	}))
+	t.Cleanup(s.Kill)
+	fleettest.Mentions(t, server(t, s.DataDir).OK("verify"), "No faults")
 
+	backup := t.TempDir()
+	fleettest.Check(t, os.CopyFS(backup, os.DirFS(folder)))
+	server(t, filepath.Join(backup, "restored")).OK("restore", filepath.Join(backup, "flotilla.db"), "--key-file", filepath.Join(backup, "root.key"))
+	return s
+}
+
+func TestFixturesAnswerAsTheyDid(t *testing.T) {
+	for _, name := range []string{"format1-rollouts", "format2"} {
+		t.Run(name, func(t *testing.T) {
+			folder := filepath.Join("testdata", name)
+			answers, err := fixture.Answers(folder)
+			fleettest.Check(t, err)
+			s := serveFixture(t, folder)
+			for _, answer := range answers {
+				output, err := s.Ask(t.Context(), answer)
+				fleettest.Check(t, err)
+				var then, now any
+				fleettest.Check(t, json.Unmarshal(answer.Output, &then))
+				fleettest.Check(t, json.Unmarshal(output, &now))
+				wantKept(t, strings.Join(answer.Args, " ")+": ", then, now)
+			}
+		})
+	}
+}
+
+// wantKept allows only new keys to set two JSON values apart.
+func wantKept(t *testing.T, path string, then, now any) {
+	t.Helper()
+	switch then := then.(type) {
+	case map[string]any:
+		now, _ := now.(map[string]any)
+		for key, value := range then {
+			wantKept(t, path+"."+key, value, now[key])
+		}
+	case []any:
+		now, _ := now.([]any)
+		if len(now) != len(then) {
+			t.Errorf("%s has %d items, and had %d", path, len(now), len(then))
+			return
+		}
+		for i := range then {
+			wantKept(t, fmt.Sprintf("%s[%d]", path, i), then[i], now[i])
+		}
+	default:
+		if then != now {
+			t.Errorf("%s is %.200v, and was %.200v", path, now, then)
+		}
+	}
+}
+
+func TestFormat1(t *testing.T) {
+	cli := serveFixture(t, "testdata/format1").CLI
 	flotilla := fleettest.NewTool(t, cli)
 	shop := fleettest.NewTool(t, cli.With("--cluster", "via-grpc", "-n", "shop"))
 	manifest, err := os.ReadFile("testdata/format1/manifest.yaml")
@@ -48,5 +89,4 @@ func TestFormat1(t *testing.T) {
 	fleettest.Mentions(t, shop.OK("history", "web"), "more replicas", "storefront-")
 	fleettest.Mentions(t, flotilla.OK("cluster", "list"), "offline", "env=prod", "spare", "pending", "env=test")
 	fleettest.Mentions(t, flotilla.OK("operation", "list"), "upgrade", "rollback", "uninstall")
-	fleettest.Mentions(t, server(t, dataDir).OK("verify"), "No faults")
 }
