@@ -32,6 +32,7 @@ func newServerFlags() *setupFlags {
 	bind(f, text, "blob-prefix", "blobs.prefix", "prefix within it")
 	bind(f, text, "blob-secret", "blobs.secret", "Secret whose keys are the variables with the object store's credentials")
 	bind(f, text, "nats-url", "nats.url", "external NATS, which replicas need")
+	bind(f, text, "nats-secret", "nats.secret", "Secret whose keys are the variables with its credentials")
 	bind(f, text, "local-cluster", "localCluster", "also serve this cluster, without an agent, under this name; the server becomes cluster-admin")
 	bind(f, flags.Int64, "history-max", "historyMax", "revisions kept of each release, 0 for all (default 10)")
 	bind(f, text, "oidc-issuer", "oidc.issuer", "URL of an OpenID Connect issuer whose ID tokens identify users")

@@ -64,7 +64,7 @@ replicas: 1
 nats:
   # An external broker, in place of the embedded one.
   url: ""
-  # A Secret whose keys become variables, for the broker's credentials.
+  # A Secret whose keys become variables, such as FLOTILLA_NATS_PASSWORD.
   secret: ""
 
 # Your certificate for users, in place of the built-in authority's: PEM texts,

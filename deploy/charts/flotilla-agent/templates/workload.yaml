@@ -5,6 +5,9 @@
 {{- if has .Release.Namespace $v.namespaces }}
 {{- fail (printf "namespaces (--namespaces) must not hold %s, the agent's own: a release there could take its identity" .Release.Namespace) }}
 {{- end }}
+{{- if contains "@" $v.proxy.url }}
+{{- fail "proxy.url (--proxy) can be read in the Pod's spec: set HTTPS_PROXY from a Secret, with extraEnv, for a proxy with a password" }}
+{{- end }}
 {{- if and (eq $v.kind "DaemonSet") (ne (int $v.replicas) 1) }}
 {{- fail "a DaemonSet has one Pod on each node, so replicas (--replicas) must be 1" }}
 {{- end }}

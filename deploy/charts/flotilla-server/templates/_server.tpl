@@ -19,6 +19,12 @@
 {{- if and (gt (int $v.replicas) 1) (or (ne $v.storage.driver "postgres") (not $v.nats.url)) }}
 {{- fail "more than one replica needs postgres (--storage) and an external broker (nats.url, --nats-url)" }}
 {{- end }}
+{{- if contains "@" $v.nats.url }}
+{{- fail "nats.url (--nats-url) becomes an argument of the Pod, so its credentials belong in nats.secret, as FLOTILLA_NATS_USER and FLOTILLA_NATS_PASSWORD" }}
+{{- end }}
+{{- if and (eq $v.blobs.store "inline") (or $v.blobs.container $v.blobs.prefix $v.blobs.endpoint $v.blobs.workloadIdentity) }}
+{{- fail "the settings of an object store need blobs.store (--blob-store)" }}
+{{- end }}
 {{- if and (ne $v.blobs.store "inline") (not $v.blobs.container) }}
 {{- fail "an object store needs blobs.container (--blob-container)" }}
 {{- end }}
