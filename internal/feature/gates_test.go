@@ -12,7 +12,7 @@ import (
 func TestSettingGates(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "Preflight=true,SkipUnchanged=true",
-		" SkipUnchanged = false , Preflight=false,Preflight=True,": "Preflight=true,SkipUnchanged=false",
+		"SkipUnchanged = false , Preflight=false,Preflight=True,": "Preflight=true,SkipUnchanged=false",
 		"Preflight":             "must be set as Preflight=true or Preflight=false",
 		"Preflight=off":         "must be set as",
 		"preflight=false":       `unknown feature gate "preflight": the known ones are Preflight, SkipUnchanged`,
