@@ -89,7 +89,9 @@ func (a *app) logIn(cmd *cobra.Command, method *loginMethod) error {
 		return err
 	}
 	// A wrong address or authority should show before the user has typed a password.
-	if _, err := a.whoIs(ctx, connection, ""); problem.Is(err, problem.Unavailable) || problem.Is(err, problem.Invalid) {
+	probe := connection
+	probe.TokenSource = noCall{}
+	if _, err := a.whoIs(ctx, probe, ""); !problem.Is(err, problem.Unauthenticated) {
 		return err
 	}
 	session, err := a.newSession(ctx, method)
@@ -119,6 +121,12 @@ func (a *app) logIn(cmd *cobra.Command, method *loginMethod) error {
 	}
 	return a.printer().Caller(name, server, who)
 }
+
+// noCall stops a call once the handshake is over, so that the server has no
+// refusal to put in its audit log.
+type noCall struct{}
+
+func (noCall) Token(context.Context) (string, error) { return "", errors.New("not logged in yet") }
 
 func (a *app) whoIs(ctx context.Context, connection client.Config, token string) (*flotillav1.WhoAmIResponse, error) {
 	connection.Token = token

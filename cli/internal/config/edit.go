@@ -22,7 +22,7 @@ import (
 var errAnchors = errors.New("the change would reach other keys through a YAML anchor: make it by hand")
 
 // contextName admits the names of kube contexts, such as an EKS cluster's ARN.
-var contextName = regexp.MustCompile(`^[\pL\pN][-\pL\pN._:@/]{0,252}$`)
+var contextName = regexp.MustCompile(`^[\pL\pN][-\pL\pN._:@/]*$`)
 
 // Editor changes a file, keeping its other keys, their order and its comments.
 // The embedded File is as it was before.
