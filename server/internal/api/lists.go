@@ -47,6 +47,9 @@ func (s *Releases) ListAdoptable(ctx context.Context, req *flotillav1.ListAdopta
 	if err != nil {
 		return nil, err
 	}
+	if req.GetTiller() != nil {
+		return s.listTillers(ctx, target, req)
+	}
 	marks, err := currentMarks(ctx, target, req.GetNamespace())
 	if err != nil {
 		return nil, err

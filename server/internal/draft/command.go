@@ -70,7 +70,7 @@ func (d *Draft) plan(ctx context.Context) (_ *plan.Output, err error) {
 	if in.Inventory, err = d.ledger.Inventory(ctx, d.history()); err != nil {
 		return nil, err
 	}
-	if d.Verb == flotillav1.Verb_VERB_EJECT {
+	if d.Verb == flotillav1.Verb_VERB_EJECT || d.Verb == flotillav1.Verb_VERB_ADOPT {
 		return &plan.Output{Plan: &modulev1.Plan{}, Before: in.Inventory, Grown: in.Inventory}, nil
 	}
 	if d.Verb != flotillav1.Verb_VERB_TEST {
@@ -78,6 +78,9 @@ func (d *Draft) plan(ctx context.Context) (_ *plan.Output, err error) {
 	}
 	if d.req.Correction != nil {
 		in.Disturbed = plan.Union(in.Disturbed, d.req.Correction.GetObjects())
+	}
+	if in.Former, err = d.former(ctx); err != nil {
+		return nil, err
 	}
 	in.Verb, in.Release, in.Content = d.Verb, d.req.Release, d.Content
 	in.Capabilities, in.Run = d.capabilities(), d.req.Run

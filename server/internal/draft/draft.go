@@ -110,6 +110,9 @@ func (d *Draft) choose(ctx context.Context) error {
 	case flotillav1.Verb_VERB_TEST:
 		return d.test(ctx)
 	case flotillav1.Verb_VERB_ADOPT:
+		if where := d.req.Change.GetAdopt().GetTiller(); where != nil {
+			return d.adoptFromTiller(ctx, where)
+		}
 		return d.adopt(ctx)
 	case flotillav1.Verb_VERB_EJECT:
 		return d.eject(ctx)

@@ -46,6 +46,7 @@ func Listed(text string, release *flotillav1.ReleaseRef, capabilities *modulev1.
 	kinds := kindsOf(capabilities)
 	inventory := &modulev1.Inventory{}
 	for _, o := range objects {
+		kinds.modernize(o)
 		if ref := o.Ref(); ref.GetName() != "" {
 			ref.Namespace = kinds.namespace(ref, release.GetNamespace())
 			inventory.Items = append(inventory.Items, &modulev1.Item{Ref: ref, Version: o.GroupVersionKind().Version})

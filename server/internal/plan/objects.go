@@ -36,6 +36,7 @@ func (p *planner) wanted(parsed []*manifest.Object) ([]*modulev1.Object, error) 
 				id, first.GetSource(), o.Source)
 		}
 	}
+	p.addFormer(seen)
 	return objects, nil
 }
 

@@ -13,6 +13,8 @@ type Input struct {
 	Verb    flotillav1.Verb
 	Release *flotillav1.ReleaseRef
 	Content *flotillav1.RevisionContent
+	// Former is the manifest that is deployed, if Helm 2 deployed it.
+	Former string
 	// Inventory is what the release has before the plan runs.
 	Inventory *modulev1.Inventory
 	// Disturbed is what a superseded executor may have written. A sync puts back

@@ -131,6 +131,9 @@ func interrupted(record *modulev1.HelmRecordInfo) string {
 
 // read returns one of Helm's records, or problem.Invalid if it holds no release.
 func (r *reconciler) read(ctx context.Context, record *modulev1.HelmRecordInfo) (*flotillav1.Revision, *flotillav1.RevisionContent, error) {
+	if r.tiller != nil {
+		return r.readTiller(ctx, record.GetRevision())
+	}
 	stored, err := r.Cluster.ReadHelmRecord(ctx, &modulev1.ReadHelmRecordRequest{
 		Release: r.Ref, Revision: record.GetRevision(), Caller: confine.Author(release.Latest(r.History)),
 	})

@@ -16,6 +16,7 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
+	"github.com/flotilla-sh/flotilla/server/internal/tiller"
 )
 
 const (
@@ -35,6 +36,8 @@ type reconciler struct {
 	purpose Purpose
 	// foreign is whether the cluster has had commands that the store knows nothing of.
 	foreign bool
+	// tiller, if set, has the records in place of Helm's own.
+	tiller *tiller.Storage
 }
 
 func (r *reconciler) notice(format string, args ...any) {
