@@ -86,7 +86,7 @@ func (r *Registry) notify(f func(context.Context, string, module.Cluster), s *se
 }
 
 func (r *Registry) follow(s *session) {
-	log := r.log.With("cluster", s.name, "transport", s.transport)
+	log := r.log.With("cluster", s.name, "transport", s.transport.String())
 	log.Info("cluster is online", "agent", s.agentVersion, "kubernetes", s.kubernetesVersion)
 	select {
 	case <-s.ctx.Done():

@@ -70,7 +70,7 @@ func (i interceptor) stream(service any, stream grpc.ServerStream, info *grpc.St
 func (i interceptor) around(method string, handle func() error) (err error) {
 	defer func() {
 		if err != nil {
-			i.log.Debug("a call failed", "method", method, "reason", problem.ReasonOf(err))
+			i.log.Debug("a call failed", "method", method, "reason", problem.ReasonOf(err).String())
 			err = problem.ToStatus(err)
 		}
 		i.calls.WithLabelValues(method, status.Code(err).String()).Inc()

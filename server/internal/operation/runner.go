@@ -131,8 +131,8 @@ func (r *runner) settle(ctx context.Context, operations []*flotillav1.Operation)
 			return err
 		}
 		settled[operation.GetId()] = true
-		r.log.Info("operation finished", "operation", operation.GetId(), "verb", operation.GetVerb(), "state", operation.GetState(),
-			"revision", operation.GetRevision().GetNumber(), "reason", operation.GetProblem().GetReason())
+		r.log.Info("operation finished", "operation", operation.GetId(), "verb", operation.GetVerb().String(), "state", operation.GetState().String(),
+			"revision", operation.GetRevision().GetNumber(), "reason", operation.GetProblem().GetReason().String())
 	}
 	// Of several servers, the one that removes an operation counts it.
 	var removed []*flotillav1.Operation

@@ -149,7 +149,7 @@ func (e *Engine) enqueue(ctx context.Context, work *storev1.Work, fingerprint st
 		return nil
 	}
 	if err == nil {
-		logging.For(logging.WithOperation(ctx, operation.GetId()), e.parts.Log).Info("operation accepted", "verb", operation.GetVerb(), "release", release.Key(ref), "actor", operation.GetActor())
+		logging.For(logging.WithOperation(ctx, operation.GetId()), e.parts.Log).Info("operation accepted", "verb", operation.GetVerb().String(), "release", release.Key(ref), "actor", operation.GetActor())
 	}
 	return err
 }

@@ -74,7 +74,7 @@ func (d *driver) run() {
 		switch d.complain("advancing rollout "+d.id, err); {
 		case err != nil:
 		case !live(b.record) && d.retire(d):
-			d.parts.Log.Info("rollout stopped", "rollout", d.id, "state", b.GetState())
+			d.parts.Log.Info("rollout stopped", "rollout", d.id, "state", b.GetState().String())
 			return
 		default:
 			d.dispatch(ctx, b, &steps)
