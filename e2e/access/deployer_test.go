@@ -127,7 +127,9 @@ func TestAWiderRevisionIsBeyondADeployer(t *testing.T) {
 	s.Flotilla.OK("upgrade", "app", s.chart(s.hide()), "--reset-values")
 	s.refused(d.Tool, "get", "manifest", "app")
 	s.refused(d.Tool, "uninstall", "app", "--dry-run")
-	d.OK("upgrade", "app", s.chart())
+	records := `"{{ len (lookup "v1" "Secret" .Release.Namespace "").items }} {{ len (lookup "v1" "Secret" .Release.Namespace "sh.helm.release.v1.app.v2") }}"`
+	d.OK("upgrade", "app", s.chart(fleettest.ConfigMap("records", records)))
+	s.want("what it finds of Helm's records", s.ConfigMap("records")["value"], "0 0")
 	d.OK("get", "manifest", "app")
 	for _, revision := range []string{"1", "2"} {
 		s.refused(d.Tool, "rollback", "app", revision)

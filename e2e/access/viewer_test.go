@@ -65,7 +65,7 @@ func TestAViewerSeesNoValues(t *testing.T) {
 
 	for _, args := range [][]string{{"status", "app"}, {"status", "app", "-o", "json"}, {"drift", "app"}} {
 		out, _ := v.Run(t.Context(), args...)
-		fleettest.Mentions(t, out.Stdout, "own")
+		fleettest.Mentions(t, out.Stdout, s.Namespace)
 		s.lacks(out.Stdout+out.Stderr, secret)
 	}
 	for _, args := range [][]string{{"get", "values", "app"}, {"get", "notes", "app"}, {"template", "app", s.chart()}, {"uninstall", "app"}} {

@@ -8,6 +8,7 @@ import (
 	"github.com/flotilla-sh/flotilla/cli/internal/view"
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
 func (a *app) status() *cobra.Command {
@@ -33,7 +34,9 @@ For an offline cluster it shows what the server knows, and how old that is.`,
 				var stored view.Stored
 				if full {
 					stored, err = c.Releases().GetReleaseContent(ctx, &flotillav1.GetReleaseContentRequest{Release: release, Revision: status.GetRevision().GetNumber()})
-					if err != nil {
+					if problem.Is(err, problem.PermissionDenied) {
+						a.warn("values, manifests and notes are left out, as your role may not read them")
+					} else if err != nil {
 						return err
 					}
 				}

@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -46,7 +47,7 @@ func fleet(_ context.Context, cluster string) (labels.Set, error) {
 
 type rig struct {
 	*Guard
-	t     *testing.T
+	t *testing.T
 }
 
 func newRig(t *testing.T) rig {
@@ -84,13 +85,13 @@ func (r rig) entries() []*flotillav1.AuditEntry {
 }
 
 func everyRPC() map[string]protoreflect.MethodDescriptor {
-	all := map[string]protoreflect.MethodDescriptor{}
+	all, served := map[string]protoreflect.MethodDescriptor{}, regexp.MustCompile(`^(flotilla|grpc\.health|grpc\.reflection)\.`)
 	for file := range protoregistry.GlobalFiles.RangeFiles {
 		for i := range file.Services().Len() {
 			methods := file.Services().Get(i).Methods()
 			for j := range methods.Len() {
-				// The tracing exporter's client is linked in, and is not served.
-				if method := methods.Get(j); !strings.HasPrefix(string(file.Package()), "opentelemetry.") {
+				// Libraries link in the clients of other services, which are not served.
+				if method := methods.Get(j); served.MatchString(string(file.Package())) {
 					all[fmt.Sprintf("/%s/%s", method.Parent().FullName(), method.Name())] = method
 				}
 			}

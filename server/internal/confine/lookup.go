@@ -1,13 +1,17 @@
 package confine
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/pkg/manifest"
 	"github.com/flotilla-sh/flotilla/pkg/module"
 )
 
@@ -49,6 +53,9 @@ func (l *Lookups) Lookup(ctx context.Context, req *modulev1.LookupRequest) (*mod
 	}
 	req.Release, req.Caller = l.gate.release, l.caller
 	result, err := l.cluster.Lookup(ctx, req)
+	if err == nil && Limited(l.gate.mandate) && kind == (schema.GroupKind{Kind: "Secret"}) {
+		result, err = withoutHelmRecords(result)
+	}
 	if len(result.GetJson()) > 0 {
 		l.mu.Lock()
 		defer l.mu.Unlock()
@@ -62,4 +69,27 @@ func (l *Lookups) Read() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.read
+}
+
+// withoutHelmRecords takes them out of a Secret or a list of Secrets, since they
+// are copies of revisions that may reach beyond their namespace.
+func withoutHelmRecords(result *modulev1.LookupResult) (*modulev1.LookupResult, error) {
+	const recordType = "helm.sh/release.v1"
+	if !bytes.Contains(result.GetJson(), []byte(recordType)) {
+		return result, nil
+	}
+	found, err := manifest.Decode(result.GetJson())
+	if err != nil || found.Object["type"] == recordType {
+		return &modulev1.LookupResult{}, err
+	}
+	items, isList := found.Object["items"].([]any)
+	if !isList {
+		return result, nil
+	}
+	found.Object["items"] = slices.DeleteFunc(items, func(item any) bool {
+		secret, _ := item.(map[string]any)
+		return secret["type"] == recordType
+	})
+	data, err := json.Marshal(found.Object)
+	return &modulev1.LookupResult{Json: data}, err
 }
