@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/flotilla-sh/flotilla/e2e/internal/fixture"
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
 )
@@ -27,18 +29,28 @@ func serveFixture(t *testing.T, folder string) *fixture.Server {
 }
 
 func TestFixturesAnswerAsTheyDid(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"format1-rollouts", "format2"} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			folder := filepath.Join("testdata", name)
 			answers, err := fixture.Answers(folder)
 			fleettest.Check(t, err)
 			s := serveFixture(t, folder)
-			for _, answer := range answers {
-				output, err := s.Ask(t.Context(), answer)
-				fleettest.Check(t, err)
+			// At once, as a server that has just started gives a missing agent a moment.
+			outputs := make([]json.RawMessage, len(answers))
+			var group errgroup.Group
+			for i, answer := range answers {
+				group.Go(func() (err error) {
+					outputs[i], err = s.Ask(t.Context(), answer)
+					return err
+				})
+			}
+			fleettest.Check(t, group.Wait())
+			for i, answer := range answers {
 				var then, now any
 				fleettest.Check(t, json.Unmarshal(answer.Output, &then))
-				fleettest.Check(t, json.Unmarshal(output, &now))
+				fleettest.Check(t, json.Unmarshal(outputs[i], &now))
 				wantKept(t, strings.Join(answer.Args, " ")+": ", then, now)
 			}
 		})
@@ -71,6 +83,7 @@ func wantKept(t *testing.T, path string, then, now any) {
 }
 
 func TestFormat1(t *testing.T) {
+	t.Parallel()
 	cli := serveFixture(t, "testdata/format1").CLI
 	flotilla := fleettest.NewTool(t, cli)
 	shop := fleettest.NewTool(t, cli.With("--cluster", "via-grpc", "-n", "shop"))

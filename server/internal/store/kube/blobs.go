@@ -9,7 +9,7 @@ import (
 
 const blobKind = "content"
 
-type blobs struct{ heads records }
+type blobs struct{ heads queued }
 
 func (b blobs) Put(ctx context.Context, key string, data []byte) error {
 	if _, err := b.heads.Create(ctx, blobKind, driver.Record{Key: key, Value: data}); !errors.Is(err, driver.ErrExists) {
@@ -25,8 +25,8 @@ func (b blobs) Get(ctx context.Context, key string) ([]byte, error) {
 
 func (b blobs) Delete(ctx context.Context, key string) error {
 	for {
-		_, version, err := b.heads.peek(ctx, b.heads.name(blobKind, key))
-		if err = b.heads.explain(err); err == nil {
+		_, version, err := b.heads.records.peek(ctx, b.heads.records.name(blobKind, key))
+		if err = b.heads.records.explain(err); err == nil {
 			err = b.heads.Delete(ctx, blobKind, key, version)
 		}
 		if errors.Is(err, driver.ErrNotFound) {
@@ -39,6 +39,6 @@ func (b blobs) Delete(ctx context.Context, key string) error {
 }
 
 func (b blobs) Keys(ctx context.Context, after string, limit int) ([]string, error) {
-	keys, err := b.heads.keys(ctx, blobKind, driver.Query{After: after})
-	return keys[:min(limit, len(keys))], b.heads.explain(err)
+	keys, err := b.heads.records.keys(ctx, blobKind, driver.Query{After: after})
+	return keys[:min(limit, len(keys))], b.heads.records.explain(err)
 }

@@ -44,6 +44,7 @@ type DB struct {
 	kind, field string
 	objects     dynamic.ResourceInterface
 	metadata    metadata.ResourceInterface
+	turns       chan struct{}
 }
 
 // Open checks that the objects can be listed, having installed their CRD if
@@ -58,7 +59,7 @@ func Open(ctx context.Context, namespace *Namespace, resource Resource) (*DB, er
 }
 
 func newDB(namespace *Namespace, resource Resource) *DB {
-	db := &DB{namespace: namespace}
+	db := &DB{namespace: namespace, turns: make(chan struct{}, callsAtOnce)}
 	switch resource {
 	case ConfigMap:
 		db.resource, db.kind, db.field = core("configmaps"), "ConfigMap", "binaryData"
@@ -95,10 +96,10 @@ func (db *DB) install(ctx context.Context) error {
 }
 
 // Records returns the store's records.
-func (db *DB) Records() driver.Records { return records{db, typeRecord} }
+func (db *DB) Records() driver.Records { return queued{records{db, typeRecord}} }
 
 // Blobs returns the store's blobs.
-func (db *DB) Blobs() driver.Blobs { return blobs{records{db, typeBlob}} }
+func (db *DB) Blobs() driver.Blobs { return blobs{queued{records{db, typeBlob}}} }
 
 func (db *DB) explain(err error) error {
 	if err == nil || refused(err) {
