@@ -40,7 +40,7 @@ type Ledger struct {
 
 // NewLedger returns the ledger in a store.
 func NewLedger(s *store.Store) *Ledger {
-	return &Ledger{records: store.NewTable(s, "release", indexOf), plans: store.NewTable[*storev1.Plan](s, "plan", nil), blobs: s.Blobs()}
+	return &Ledger{records: store.NewTable(s, store.ReleaseKind, indexOf), plans: store.NewTable[*storev1.Plan](s, "plan", nil), blobs: s.Blobs()}
 }
 
 // Plans returns the saved plans, whose content is kept as that of releases is.
