@@ -54,6 +54,7 @@ func NewWithDialer(config Config, dial func(ctx context.Context, address string)
 		// A stream that waits for a slow hook is silent, and so is a dead link.
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 15 * time.Second, Timeout: 10 * time.Second}),
 		grpc.WithUnaryInterceptor(translate.unary),
+		grpc.WithChainUnaryInterceptor(askAgain),
 		grpc.WithStreamInterceptor(translate.stream),
 	)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -31,9 +30,9 @@ type translator struct {
 }
 
 func (t translator) translate(err error) error {
-	if s, ok := status.FromError(err); ok && s.Code() == codes.Unavailable && len(s.Details()) == 0 {
+	if broke(err) {
 		// gRPC keeps the cause only as text, inside its own wording.
-		cause := strings.NewReplacer(`connection error: desc = `, "", `transport: `, "", `Error while dialing: `, "", `\"`, `"`, `"`, "").Replace(s.Message())
+		cause := strings.NewReplacer(`connection error: desc = `, "", `transport: `, "", `Error while dialing: `, "", `\"`, `"`, `"`, "").Replace(status.Convert(err).Message())
 		return problem.New(problem.Unavailable, "can't reach the server at %s: %s", t.server, cause)
 	}
 	return problem.FromStatus(err)

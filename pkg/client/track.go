@@ -62,7 +62,7 @@ func (c *Client) track(ctx context.Context, options RolloutOptions, key string, 
 			return t.rollout, err
 		case ctx.Err() != nil:
 			return t.rollout, &IncompleteError{IdempotencyKey: key, Err: context.Cause(ctx)}
-		case problem.Is(err, problem.Unavailable):
+		case problem.Is(err, problem.Unavailable), t.rollout != nil && problem.Is(err, problem.Storage):
 		case t.rollout == nil || problem.Is(err, problem.NotFound):
 			return t.rollout, err
 		default:

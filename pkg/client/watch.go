@@ -84,7 +84,8 @@ func (f *follower) run(ctx context.Context, first func(context.Context) error) (
 			return nil, err
 		case ctx.Err() != nil:
 			return f.operation, f.interrupted(ctx)
-		case problem.Is(err, problem.Unavailable):
+		// An accepted operation outlives a restart of the database, and so does its watch.
+		case problem.Is(err, problem.Unavailable), f.operation != nil && problem.Is(err, problem.Storage):
 		case f.operation == nil || problem.Is(err, problem.NotFound):
 			return f.operation, err
 		default:
