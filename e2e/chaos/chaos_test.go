@@ -20,3 +20,13 @@ func TestShortForm(t *testing.T) {
 		t.Errorf("only %d of %d faults interrupted anything", struck, len(report.Results))
 	}
 }
+
+func TestRolloutOutlivesAReplicaANATSServerAndPostgreSQL(t *testing.T) {
+	report, err := chaos.RunReplicas(t.Context(), chaos.Options{Seed: 1, Progress: t.Output()}, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(report.Failed()) > 0 || len(report.Struck()) != 1 || len(report.Results[0].Held) != 3 {
+		t.Errorf("the round failed, or did not strike three running hooks: %+v", report.Results)
+	}
+}

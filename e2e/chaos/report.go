@@ -75,6 +75,8 @@ type Report struct {
 	Results []Result
 	// steps holds every step that a rehearsal saw.
 	steps map[string]bool
+	// replicated is set by RunReplicas.
+	replicated bool
 }
 
 func (r *Report) noteStep(step string) {
@@ -109,6 +111,9 @@ func (r Report) Print(w io.Writer) {
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "FAULT\tTIMES\tOPERATIONS\tSTEPS\tFAILED\tMEDIAN\tSLOWEST\tSLOWEST, DEFAULT TIMINGS\tHOOK COPIES")
+	if r.replicated {
+		slices.Sort(names)
+	}
 	for _, name := range slices.Compact(names) {
 		r.printRow(table, name, rows[name])
 	}
@@ -118,8 +123,12 @@ func (r Report) Print(w io.Writer) {
 	_ = table.Flush()
 	fmt.Fprintf(w, "\nSeed %d: %d faults, %d failed, %d over the bound of %s. Rounds that interrupted nothing and don't count: %d.\n",
 		r.Seed, len(struck), len(r.Failed()), len(r.Slow()), Bound, len(r.Results)-len(struck))
+	target := "chaos"
+	if r.replicated {
+		target = "chaos-replicas"
+	}
 	for _, result := range slices.Concat(r.Failed(), r.Slow()) {
-		fmt.Fprintf(w, "To replay %s on %s: make chaos SEED=%d ROUND=%d\n", result.Fault, result.Carrier, r.Seed, result.Round)
+		fmt.Fprintf(w, "To replay %s on %s: make %s SEED=%d ROUND=%d\n", result.Fault, result.Carrier, target, r.Seed, result.Round)
 	}
 }
 

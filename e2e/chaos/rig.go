@@ -109,8 +109,9 @@ func (r *rig) connect() (admin client.Config, err error) {
 	if err := yaml.Unmarshal(text, &admin); err != nil {
 		return admin, err
 	}
-	if r.observer, err = client.New(admin); err == nil {
-		r.closers = append(r.closers, func() { _ = r.observer.Close() })
+	observer, err := client.New(admin)
+	if r.observer = observer; err == nil {
+		r.closers = append(r.closers, func() { _ = observer.Close() })
 	}
 	return admin, err
 }

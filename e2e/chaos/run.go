@@ -64,13 +64,7 @@ func Run(ctx context.Context, options Options) (report Report, err error) {
 	if r.dir, err = os.MkdirTemp("", "flotilla-chaos-"); err != nil {
 		return report, err
 	}
-	defer func() {
-		if ctx.Err() != nil || err == nil && len(report.Failed()) == 0 {
-			_ = os.RemoveAll(r.dir)
-		} else {
-			fmt.Fprintln(options.Progress, "The logs are in", r.dir)
-		}
-	}()
+	defer func() { keepLogs(ctx, options, r.dir, err != nil || len(report.Failed()) > 0) }()
 	if r.site, err = startSite(ctx, filepath.Join(r.dir, "cluster")); err != nil {
 		return report, err
 	}
@@ -90,6 +84,15 @@ func Run(ctx context.Context, options Options) (report Report, err error) {
 		err = nil
 	}
 	return r.report, cmp.Or(context.Cause(ctx), err)
+}
+
+// keepLogs removes a run's directory unless the run failed by itself.
+func keepLogs(ctx context.Context, options Options, dir string, failed bool) {
+	if failed && ctx.Err() == nil {
+		fmt.Fprintln(options.Progress, "The logs are in", dir)
+	} else {
+		_ = os.RemoveAll(dir)
+	}
 }
 
 // playOnNewRig plays rounds until one fails, and returns those that are left.

@@ -6,13 +6,31 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"time"
 
 	"github.com/nats-io/nats.go"
 )
 
+// firstPatience is short, as a request is lost on a NATS server that dies, and on a
+// listener that is frozen. The next may find another.
+const firstPatience = 2 * time.Second
+
+var errUnanswered = errors.New("no server answered")
+
 // Dial opens a tunnel to the listener of a name, or to Anyone. The tunnel
 // outlives ctx, and ends if the client is closed.
 func Dial(ctx context.Context, client *nats.Conn, space Space, caller, listener string) (net.Conn, error) {
+	for patience := firstPatience; ; patience *= 2 {
+		attempt, cancel := context.WithTimeoutCause(ctx, patience, errUnanswered)
+		c, err := open(attempt, client, space, caller, listener)
+		cancel()
+		if !errors.Is(err, errUnanswered) {
+			return c, err
+		}
+	}
+}
+
+func open(ctx context.Context, client *nats.Conn, space Space, caller, listener string) (net.Conn, error) {
 	id := rand.Text()
 	c := newConn(client, space.down(caller, id), space.up(caller, id, listener))
 	accepted := make(chan string, 1)

@@ -85,7 +85,8 @@ func (c *Client) Serve(ctx context.Context, target module.Cluster) error {
 		if ctx.Err() != nil {
 			return nil //nolint:nilerr // The session ended because it was told to.
 		}
-		doubted = !established
+		// A refusal of the agent's version is no fault of its certificate.
+		doubted = !established && !problem.Is(err, problem.Invalid)
 		// Two agents that keep displacing each other must slow down too.
 		if established && time.Since(began) > backoff.Max {
 			backoff.Reset()

@@ -26,12 +26,19 @@ func main() {
 		options.Faults, err = regexp.Compile(pattern)
 		return err
 	})
+	replicas := flag.Int("replicas", 0, "play this many rounds on three replicas instead")
 	flag.Parse()
 
 	fmt.Printf("Seed %d. Processes and the API server are real; the suite itself completes hooks' Jobs and Pods.\n", options.Seed)
 	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	began := time.Now()
-	report, err := chaos.Run(ctx, options)
+	run := chaos.Run
+	if *replicas > 0 {
+		run = func(ctx context.Context, options chaos.Options) (chaos.Report, error) {
+			return chaos.RunReplicas(ctx, options, *replicas)
+		}
+	}
+	report, err := run(ctx, options)
 	cancel()
 	fmt.Printf("\nAfter %s:\n\n", time.Since(began).Round(time.Second))
 	report.Print(os.Stdout)

@@ -111,16 +111,24 @@ func (d *daemon) offer(authority *auth.Authority) (err error) {
 	if d.nats == nil {
 		return nil
 	}
+	d.metrics.MustRegister(
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "flotilla_nats_connected", Help: "1 while the server is connected to the external NATS cluster."},
+			func() float64 {
+				if d.nats.IsConnected() {
+					return 1
+				}
+				return 0
+			}),
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "flotilla_replicas_present", Help: "Other replicas that are present in the store."},
+			func() float64 {
+				peers, _ := d.roster.Peers()
+				return float64(len(peers))
+			}),
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "flotilla_replicas_linked", Help: "Other replicas that this one reaches through NATS."},
+			func() float64 { return float64(d.mesh.Linked()) }))
 	if d.tunnels, err = tunnel.Listen(d.nats, tunnel.Agents(authority.Fingerprint()), d.roster.ID()); err != nil {
 		return err
 	}
-	d.metrics.MustRegister(
-		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "flotilla_nats_connected", Help: "1 while the server is connected to the external NATS cluster."},
-			func() float64 { return map[bool]float64{true: 1}[d.nats.IsConnected()] }),
-		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "flotilla_replicas_present", Help: "Other replicas that are present in the store."},
-			func() float64 { peers, _ := d.roster.Peers(); return float64(len(peers)) }),
-		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "flotilla_replicas_linked", Help: "Other replicas that this one reaches through NATS."},
-			func() float64 { return float64(d.mesh.Linked()) }))
 	if d.mesh != nil {
 		if err := d.mesh.Start(d.clusters.Held); err != nil {
 			return err

@@ -19,8 +19,6 @@ import (
 
 const (
 	dialTimeout = 10 * time.Second
-	// openTimeout is short, as a request for a tunnel is lost with a NATS server that dies.
-	openTimeout = 2 * time.Second
 	firstRetry  = 50 * time.Millisecond
 	lastRetry   = time.Second
 )
@@ -55,8 +53,6 @@ func (m *Mesh) link(ctx context.Context, id string, up func()) error {
 		grpc.WithTransportCredentials(credentials.NewTLS(m.secure)),
 		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window),
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-			ctx, cancel := context.WithTimeout(ctx, openTimeout)
-			defer cancel()
 			return tunnel.Dial(ctx, m.client, m.space, m.roster.ID(), id)
 		}))
 	if err != nil {

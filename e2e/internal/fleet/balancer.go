@@ -1,0 +1,73 @@
+package fleet
+
+import (
+	"context"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+
+	"github.com/flotilla-sh/flotilla/internal/testbed"
+)
+
+// Balancer is a TCP load balancer. It gives each connection to the next backend that accepts one.
+type Balancer struct {
+	Addr string
+
+	backends  []string
+	next      atomic.Int64
+	withdrawn atomic.Value
+	stop      context.CancelFunc
+	running   sync.WaitGroup
+}
+
+func startBalancer(ctx context.Context, backends []string) (*Balancer, error) {
+	b := &Balancer{Addr: testbed.FreeAddr(), backends: backends}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", b.Addr)
+	if err != nil {
+		return nil, err
+	}
+	ctx, b.stop = context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	b.running.Go(func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			b.running.Go(func() { b.forward(ctx, near) })
+		}
+	})
+	return b, nil
+}
+
+// Next chooses the backend that is tried first for the next connection.
+func (b *Balancer) Next(backend int) { b.next.Store(int64(backend)) }
+
+// Withdraw sends no new connection to one backend, in place of any withdrawn before.
+func (b *Balancer) Withdraw(addr string) { b.withdrawn.Store(addr) }
+
+func (b *Balancer) forward(ctx context.Context, near net.Conn) {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	context.AfterFunc(ctx, func() { _ = near.Close() })
+	first := int(b.next.Add(1) - 1)
+	for i := range b.backends {
+		backend := b.backends[(first+i)%len(b.backends)]
+		if b.withdrawn.Load() == backend {
+			continue
+		}
+		far, err := new(net.Dialer).DialContext(ctx, "tcp", backend)
+		if err != nil {
+			continue
+		}
+		context.AfterFunc(ctx, func() { _ = far.Close() })
+		b.running.Go(func() {
+			defer hangUp()
+			_, _ = io.Copy(far, near)
+		})
+		_, _ = io.Copy(near, far)
+		return
+	}
+}
+
+func (b *Balancer) close() {
+	b.stop()
+	b.running.Wait()
+}
