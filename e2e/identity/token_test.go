@@ -16,7 +16,7 @@ import (
 func TestOnlyTheCommandLineScopesAToken(t *testing.T) {
 	t.Parallel()
 	s := attach(t, shared)
-	config := file(t, read(t, s.adminFile())+"cluster: usual\nnamespace: usual\n")
+	config := file(t, read(t, s.adminFile())+"cluster: usual\nnamespace: usual\nttl: 1h\n")
 	s.admin = fleettest.NewTool(t, s.CLI.WithEnv("FLOTILLA_CONFIG="+config, "FLOTILLA_CLUSTER_SELECTOR=a=b", "HELM_NAMESPACE=helm"))
 
 	wide := s.token("wide", "viewer")
@@ -24,6 +24,9 @@ func TestOnlyTheCommandLineScopesAToken(t *testing.T) {
 	if left := time.Until(*wide.Expires); left < 89*24*time.Hour || left > 90*24*time.Hour {
 		t.Errorf("it expires in %s", left)
 	}
+	out, err := s.admin.Run(t.Context(), "token", "create", "warned", "--role", "viewer")
+	fleettest.Check(t, err)
+	fleettest.Mentions(t, out.Stderr, "default cluster-selector does not limit", "default namespace does not limit")
 	narrow := s.token("narrow", "deployer", "--cluster", "b", "--cluster", "a", "--cluster-selector", "env=lab", "-n", "default", "-n", "shop", "--ttl", "0")
 	equal(t, whoami(s.bearing(narrow.Token)).Grants, []grant{{"deployer", "env=lab", []string{"a", "b"}, []string{"default", "shop"}}})
 	equal(t, narrow.Expires, nil)

@@ -32,7 +32,7 @@ context the current one. The context keeps the server and the issuer, so the nex
 login needs no arguments. The ID token is renewed for as long as the issuer allows.`,
 		Example: `  flotilla login flotilla.example.com --oidc-issuer https://id.example.com --oidc-client-id flotilla
   flotilla login --device
-  flotilla login flotilla.example.com:44134 --ca-cert ca.pem --context prod --token-stdin <token.txt`,
+  flotilla login flotilla.example.com:44134 --ca-cert ca.pem --context prod --token-stdin`,
 		Args:              arguments(0, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		Annotations:       map[string]string{writesConfig: "true"},

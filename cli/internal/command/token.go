@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,6 +45,7 @@ limit it. A default cluster or namespace in a variable or the config does not.`,
 			if err != nil {
 				return err
 			}
+			a.warnOfUnusedDefaults()
 			created, err := c.Tokens().CreateToken(ctx, &flotillav1.CreateTokenRequest{
 				Name: args[0], Grants: []*flotillav1.Grant{grant}, Ttl: durationpb.New(time.Duration(ttl)),
 			})
@@ -55,7 +57,21 @@ limit it. A default cluster or namespace in a variable or the config does not.`,
 	}
 	scope.add(cmd.Flags())
 	cmd.Flags().Var(&ttl, "ttl", "how long the token is valid, such as 12h or 30d; 0 for ever")
+	// A default is meant for plans, whose flag has the same name.
+	cmd.Flags().Lookup("ttl").Annotations = map[string][]string{typedOnly: {"true"}}
 	return cmd
+}
+
+// warnOfUnusedDefaults tells a user who may think that they limit a token.
+func (a *app) warnOfUnusedDefaults() {
+	configured := a.file.Values(a.context)
+	typedClusters := a.typed["cluster"] || a.typed["cluster-selector"]
+	for _, flag := range []string{"cluster", "cluster-selector", "namespace"} {
+		replaced := a.typed[flag] || flag != "namespace" && typedClusters
+		if !replaced && (configured[flag] != nil || a.given(flag, "") != "") {
+			a.warn(fmt.Sprintf("your default %s does not limit the token: only --%[1]s on the command line does", flag))
+		}
+	}
 }
 
 func (a *app) tokenList() *cobra.Command {
