@@ -24,6 +24,13 @@ groups:
         annotations:
           summary: Flotilla's store takes more than a second over a record.
           description: Leases may expire under running operations. Look at the database's load and disk.
+      - alert: FlotillaReplicaCutOff
+        expr: flotilla_nats_connected == 0 or flotilla_replicas_linked < flotilla_replicas_present
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The replica {{ $labels.instance }} does not reach NATS, or another replica.
+          description: It can't serve the clusters that the others hold. Look at NATS and its permissions.
       - alert: FlotillaOperationsFailing
         expr: |
           sum(increase(flotilla_operations_total{outcome="failed"}[30m])) >= 5

@@ -44,6 +44,21 @@ tests:
             exp_annotations:
               summary: "Flotilla's store takes more than a second over a record."
               description: "Leases may expire under running operations. Look at the database's load and disk."
+  - name: "a replica loses one of two links"
+    interval: 1m
+    input_series:
+      - {series: 'flotilla_nats_connected{instance="a"}', values: 1x31}
+      - {series: 'flotilla_replicas_present{instance="a"}', values: 2x31}
+      - {series: 'flotilla_replicas_linked{instance="a"}', values: 2x10 1x20}
+    alert_rule_test:
+      - {alertname: FlotillaReplicaCutOff, eval_time: 10m}
+      - alertname: FlotillaReplicaCutOff
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: "The replica a does not reach NATS, or another replica."
+              description: "It can't serve the clusters that the others hold. Look at NATS and its permissions."
   - name: "one failure is not enough"
     interval: 1m
     input_series:

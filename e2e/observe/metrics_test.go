@@ -57,6 +57,12 @@ func TestMetricsCountWhatHappens(t *testing.T) {
 func TestTheManualAndTheMonitoringFilesNameJustWhatIsExported(t *testing.T) {
 	t.Parallel()
 	exported := map[string]bool{}
+	note := func(page string) {
+		for _, family := range regexp.MustCompile(`(?m)^# TYPE (flotilla_\w+)`).FindAllStringSubmatch(page, -1) {
+			exported[family[1]] = true
+		}
+	}
+	t.Run("replicas", func(t *testing.T) { note(watchReplicas(t)) })
 	fleettest.OnEach(t, shared, func(t *testing.T, s *fleettest.Scope) {
 		s.Flotilla.OK("install", "private-name", chart(t))
 		hooks.want(t, s.Namespace, "operation.finished install succeeded")
@@ -68,9 +74,7 @@ func TestTheManualAndTheMonitoringFilesNameJustWhatIsExported(t *testing.T) {
 				t.Errorf("the open port tells of %s", name)
 			}
 		}
-		for _, family := range regexp.MustCompile(`(?m)^# TYPE (flotilla_\w+)`).FindAllStringSubmatch(page, -1) {
-			exported[family[1]] = true
-		}
+		note(page)
 	}, fleet.Local, fleet.GRPC)
 
 	for file, complete := range map[string]bool{"docs/observability.md": true, "deploy/monitoring/dashboard.json": true, "deploy/monitoring/alerts.yaml": false} {
