@@ -5,6 +5,7 @@ package install_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -36,6 +37,8 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	// These tests mostly wait for controllers, so more fit than there are cores.
+	_ = flag.Set("test.parallel", "6")
 	dir, err := os.MkdirTemp("", "flotilla-install-")
 	if err == nil {
 		err = run(context.Background(), m, dir)

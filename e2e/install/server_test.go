@@ -44,6 +44,14 @@ func TestALoadBalancersAddressIsFoundAndUsed(t *testing.T) {
 	s.want("history", s.release("hub", "balanced-shop", "one"), "1 deployed")
 }
 
+func TestAnAddressThatDoesNotAnswerYetLeavesAWorkingCLI(t *testing.T) {
+	s := newSite(t, "advertised")
+	address := testbed.FreeAddr()
+	done := fleettest.JSON[outcome](s.flotilla, s.in("init", "--advertise", address)...)
+	s.want("the way in", fmt.Sprint(done.Address, " ", done.PortForward, done.InClusterOnly), address+" true false")
+	s.flotilla.OK("cluster", "list")
+}
+
 func TestReplicasShareADatabaseAndABroker(t *testing.T) {
 	s := newSite(t, "replicas")
 	postgres, err := testbed.StartPostgres(t.Context())
@@ -145,7 +153,7 @@ func TestAFailedInitNamesItsCauseAndIsMendedByAnother(t *testing.T) {
 	// No history can be lost, as the server has never run.
 	s.flotilla.OK(s.in("init", "--upgrade", "--storage", "secret", "--wait=false")...)
 	s.diagnosed("ImagePullBackOff", "make images")
-	fleettest.Mentions(t, s.flotilla.Fails(s.in("init", "--timeout", "5s")...), "stopped waiting", "ImagePullBackOff", "--image")
+	fleettest.Mentions(t, s.flotilla.Fails(s.in("init", "--timeout", "8s")...), "stopped waiting", "ImagePullBackOff", "--image")
 
 	s.flotilla.OK(s.in("init", "--upgrade", "--image", nextServer)...)
 	s.flotilla.OK(s.in("cluster", "add", "late", "--image", "localhost/absent", "--wait=false")...)

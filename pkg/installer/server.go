@@ -33,12 +33,13 @@ func (i *Installation) AdminConfig(ctx context.Context) (config client.Config, e
 		return config, err
 	}
 	secret, err := i.kube.CoreV1().Secrets(i.release.GetNamespace()).Get(ctx, s.AdminSecret, metav1.GetOptions{})
-	if err != nil {
-		return config, failure(err, "reading the administrator's config, which the server writes whenever it starts")
+	if err != nil && !apierrors.IsNotFound(err) {
+		return config, failure(err, "reading the administrator's config")
 	}
 	// The parser's error could quote the token.
-	if yaml.Unmarshal(secret.Data[bundled.AdminKey], &config) != nil || config.Server == "" {
-		return client.Config{}, problem.New(problem.Invalid, "Secret %s/%s is damaged: restart the server, which writes it anew", secret.Namespace, secret.Name)
+	if err != nil || yaml.Unmarshal(secret.Data[bundled.AdminKey], &config) != nil || config.Server == "" {
+		return client.Config{}, problem.New(problem.NotFound, "Secret %s/%s is missing or damaged, and the server writes it when it starts: "+
+			"run kubectl rollout restart deployment/%s -n %[1]s", i.release.GetNamespace(), s.AdminSecret, i.release.GetName())
 	}
 	return config, nil
 }

@@ -62,7 +62,7 @@ flotilla-system or -n, and wait until it is online; after a failure, run the
 command again. With --manifest, print what kubectl apply needs for the same.
 With neither, print the token that an agent joins with.`,
 		Example: `  flotilla cluster add edge-1 --label env=prod --kube-context edge-1 --image registry.example.com/flotilla-agent
-  flotilla cluster add shop --namespaces shop,cart -n flotilla-shop --manifest | kubectl apply -f -
+  flotilla cluster add shop --namespaces shop,cart -n flotilla-shop --manifest
   flotilla cluster add edge-1 --reissue -o json`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,

@@ -51,6 +51,8 @@ func (a *app) upgradeAgentsThrough(ctx context.Context, f *setupFlags, given map
 		}}}, archive)
 		if succeeded(operation) {
 			err = awaitSuccessor(ctx, c, release, submit)
+			now, _ := awaitOnline(ctx, c, target.GetCluster(), false)
+			a.notePinned("the agent", now.GetAgentVersion())
 		}
 		return a.conclude(operation, err)
 	}})

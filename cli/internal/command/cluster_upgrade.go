@@ -142,9 +142,11 @@ func (a *app) upgradeAgentIn(ctx context.Context, f *setupFlags, cluster *rest.C
 	}
 	// The new Pod is ready as a standby, and takes a moment to lead.
 	if _, err := a.serverVersion(ctx); err == nil {
-		if _, err := awaitOnline(ctx, a.client, name, true); problem.Is(err, problem.NotReady) {
+		now, err := awaitOnline(ctx, a.client, name, true)
+		if problem.Is(err, problem.NotReady) {
 			return result, err
 		}
+		a.notePinned("the agent of cluster "+name, now.GetAgentVersion())
 	}
 	return result, nil
 }

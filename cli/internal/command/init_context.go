@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/flotilla-sh/flotilla/cli/internal/view"
+	"github.com/flotilla-sh/flotilla/internal/version"
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -50,7 +51,8 @@ func (a *app) adoptServer(ctx context.Context, admin client.Config, forward port
 	}
 	if problem.Is(refusal, problem.Unauthenticated) {
 		// With --tls-verify the operator need not have a user's certificate at hand.
-		a.warn(fmt.Sprintf("the server refuses the CLI: %s; if it wants a certificate, run flotilla init again with --client-cert and --client-key", refusal))
+		a.warn(fmt.Sprintf("the server refuses the CLI: %s; run flotilla init again with --client-cert and --client-key if it wants a certificate, "+
+			"or after a restart of the server if the administrator's token was revoked", refusal))
 	} else if refusal != nil {
 		return reach, fmt.Errorf("the server is ready and context %s is written, but the CLI can't use it: %w", name, refusal)
 	}
@@ -70,8 +72,17 @@ func (a *app) greet(ctx context.Context, admin client.Config, forward portForwar
 	defer c.Close()
 	ctx, cancel := context.WithTimeout(ctx, routePatience)
 	defer cancel()
-	_, err = c.Releases().GetVersion(ctx, &flotillav1.GetVersionRequest{}, grpc.WaitForReady(true))
+	server, err := c.Releases().GetVersion(ctx, &flotillav1.GetVersionRequest{}, grpc.WaitForReady(true))
+	a.notePinned("the server", server.GetVersion())
 	return err
+}
+
+// notePinned says why what was set up is not of this version.
+func (a *app) notePinned(program, running string) {
+	if running != "" && running != version.String() && !a.typed["image"] {
+		a.warn(fmt.Sprintf("%s is %s, and this CLI is %s: an upgrade moves it to the CLI's version unless its image has a tag, which only --image changes",
+			program, running, version.String()))
+	}
 }
 
 // serviceOf returns the name and namespace in an address that has meaning only
