@@ -85,9 +85,10 @@ demo-stop: ## Stop and remove what `make demo KEEP=1` left up
 	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/demo
 	@bin/dev/demo stop
 
-bench: build $(API_TOOLS) $(HELM) ## Time the CLI beside Helm (CHART=path SET=key=value, RUNS=, VIA=grpc|nats|local)
+bench: build $(API_TOOLS) $(HELM) ## Time the CLI beside Helm (ONLY=loopback,delayed,clusters,many,idle,size, CHART="PATH …", RUNS=, VIA=)
 	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/bench
-	@$(TESTBED) bin/dev/bench $(addprefix -chart=,$(CHART)) $(addprefix -set=,$(SET)) $(addprefix -runs=,$(RUNS)) $(addprefix -via=,$(VIA))
+	@$(TESTBED) bin/dev/bench $(addprefix -only=,$(ONLY)) $(addprefix -chart=,$(CHART)) $(addprefix -set=,$(SET)) $(addprefix -via=,$(VIA)) \
+		$(addprefix -runs=,$(RUNS)) $(addprefix -helm-runs=,$(HELM_RUNS)) $(addprefix -helmfile=,$(HELMFILE)) $(BENCHFLAGS)
 
 chaos: build $(API_TOOLS) ## Run the whole fault suite (SEED=, ROUND=, FAULTS=regexp, LANES=)
 	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/chaos

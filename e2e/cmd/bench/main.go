@@ -1,93 +1,70 @@
-// Command bench is `make bench`: it times whole commands of the built CLI
-// beside the Helm binary, in one run and on the same API server. It runs in the
-// checkout's root.
-//
-// Nothing is turned off for Flotilla: TLS, SQLite and Helm's record are as by
-// default, and etcd syncs its writes. No controller runs, and hooks are off for
-// both tools.
+// Command bench is `make bench`. It runs in the checkout's root: see package bench.
 package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"runtime"
-	"slices"
+	"strings"
 	"syscall"
+	"time"
 
+	"github.com/flotilla-sh/flotilla/e2e/bench"
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleet"
-	"github.com/flotilla-sh/flotilla/internal/testbed"
 )
 
 func main() {
-	var charts []string
-	flag.Func("chart", "a chart to time in place of the generated one; repeatable; NAME.values.yaml beside it is used", func(path string) error {
-		charts = append(charts, path)
-		_, err := os.Stat(path)
-		return err
-	})
-	set := flag.String("set", "", "the KEY=VALUE that the upgrade of a -chart changes")
-	runs := flag.Int("runs", 5, "timed rounds, after one to warm up")
-	via := flag.String("via", string(fleet.GRPC), "how the server reaches the cluster: grpc, nats or local")
-	flag.Parse()
-
-	workloads := []workload{{name: "generated (200 objects)", chart: "e2e/testdata/charts/services", change: "tags.service-7=v2"}}
-	if len(charts) > 0 {
-		workloads = nil
-		for _, chart := range charts {
-			workloads = append(workloads, workload{name: filepath.Base(chart), chart: chart, change: *set})
-		}
-	}
-
-	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, fleet.Path(*via), workloads, *runs)
-	cancel()
-	if err != nil {
+	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, via fleet.Path, workloads []workload, runs int) error {
-	if !slices.Contains(fleet.Paths(), via) {
-		return fmt.Errorf("-via is %q, not one of %v", via, fleet.Paths())
+func run() error {
+	o := bench.Options{Report: os.Stdout, Progress: os.Stderr}
+	var charts []string
+	list := func(into *[]string, name, usage string) {
+		flag.Func(name, usage+"; repeatable", func(text string) error {
+			*into = append(*into, text)
+			return nil
+		})
 	}
-	if runs < 1 {
-		return errors.New("-runs must be at least 1")
-	}
-	dir, err := os.MkdirTemp("", "flotilla-bench-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	f, err := fleet.Start(ctx, fleet.Options{Dir: dir, Paths: []fleet.Path{via}, ControlPlane: testbed.Options{Audit: true, Fsync: true}})
-	if err != nil {
-		return err
-	}
-	defer f.Stop()
+	list(&charts, "chart", "PATH or PATH:KEY=VALUE of a chart to time, with NAME.values.yaml if that is beside it")
+	list(&o.ServerArgs, "server-arg", "an argument for the server, such as --pprof")
+	list(&o.AgentArgs, "agent-arg", "an argument for the agents")
+	only := flag.String("only", strings.Join(bench.Scenarios(), ","), "the scenarios to run")
+	set := flag.String("set", "", "the KEY=VALUE that the upgrade of a -chart changes, unless it has its own")
+	via := flag.String("via", string(fleet.GRPC), "how the server reaches a cluster: grpc, nats or local")
+	keep := flag.Bool("keep", false, "keep the logs, and say where")
+	flag.BoolVar(&o.NoGenerated, "no-generated", false, "time only the charts of -chart")
+	flag.IntVar(&o.Runs, "runs", 3, "timed rounds")
+	flag.IntVar(&o.HelmRuns, "helm-runs", 3, "the most rounds in which Helm takes part; 0 for none")
+	flag.DurationVar(&o.RoundTrip, "round-trip", 50*time.Millisecond, "round-trip time of the delayed link")
+	flag.IntVar(&o.Releases, "releases", 1000, "how many small releases to install")
+	flag.DurationVar(&o.Idle, "idle", 80*time.Second, "how long to watch the idle agent")
+	flag.StringVar(&o.Helmfile, "helmfile", "helmfile", "the Helmfile program")
+	flag.Parse()
 
-	b, err := newBench(f, f.Cluster(via))
-	if err != nil {
-		return err
-	}
-	var rows []row
-	for _, w := range workloads {
-		measured, err := b.measure(ctx, w, runs)
+	o.Scenarios, o.Via = strings.Split(*only, ","), fleet.Path(*via)
+	for _, text := range charts {
+		chart, err := bench.ParseChart(text, *set)
 		if err != nil {
-			return fmt.Errorf("%s: %w", w.name, err)
+			return err
 		}
-		rows = append(rows, measured...)
+		o.Charts = append(o.Charts, chart)
 	}
-
-	helm, err := b.contenders[helmIndex].program.Run(ctx, "version", "--short")
-	if err != nil {
+	var err error
+	if o.Dir, err = os.MkdirTemp("", "flotilla-bench-"); err != nil {
 		return err
 	}
-	fmt.Printf("\nMedians of %d rounds, with the range. Flotilla via %s; %s/%s, %d CPUs; Helm %s\n",
-		runs, via, runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), helm.Stdout)
-	return report(os.Stdout, rows)
+	if *keep {
+		fmt.Fprintln(os.Stderr, "Logs are in", o.Dir)
+	} else {
+		defer os.RemoveAll(o.Dir)
+	}
+	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer cancel()
+	return bench.Run(ctx, o)
 }

@@ -1,0 +1,66 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+)
+
+const idleReleases = 100
+
+// idle watches the agent that has just installed the releases. It is not
+// restarted, so whatever that work left in its memory counts.
+func (b *bench) idle(ctx context.Context) error {
+	return b.onNewPlane(ctx, func(p *plane) error {
+		f, err := b.startFlotilla(ctx, 0, p)
+		if err != nil {
+			return err
+		}
+		defer f.stop()
+		if _, _, err := b.planAndApply(ctx, f, p, smallReleases(idleReleases)); err != nil {
+			return err
+		}
+		mark, err := p.Mark()
+		if err != nil {
+			return err
+		}
+		b.tell("watching the agent for %s", b.Idle)
+		agent := f.agents[0].PID()
+		start, before := time.Now(), cpuOf(agent)
+		var highest, last float64
+		for time.Since(start) < b.Idle {
+			select {
+			case <-time.After(time.Second):
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+			if last, err = memoryOf(residentNow, agent); err != nil {
+				return err
+			}
+			highest = max(highest, last)
+		}
+		share := 100 * (cpuOf(agent) - before).Seconds() / time.Since(start).Seconds()
+
+		requests, err := p.Requests(mark, "flotilla")
+		if err != nil {
+			return err
+		}
+		sweeps := 0
+		for _, r := range requests {
+			if strings.HasPrefix(r.URI, "/apis/apps/v1/deployments?") {
+				sweeps++
+			}
+		}
+		if sweeps == 0 {
+			return fmt.Errorf("the agent did not look for drift in %s, which it does every 60 to 75 s", b.Idle)
+		}
+		b.printTable(fmt.Sprintf("An idle agent with %d releases of 3 objects, for %s", idleReleases, b.Idle), [][]string{
+			{"HIGHEST RSS", "LAST RSS", "CPU", "DRIFT SWEEPS", "REQUESTS"},
+			{fmt.Sprintf("%.1f MiB", highest), fmt.Sprintf("%.1f MiB", last), fmt.Sprintf("%.2f%% of a core", share), fmt.Sprint(sweeps), fmt.Sprint(len(requests))},
+		})
+		b.atMost("an idle agent's memory", highest, 64, " MiB")
+		b.atMost("an idle agent's CPU", share, 1, "% of a core")
+		return nil
+	})
+}
