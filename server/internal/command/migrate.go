@@ -10,7 +10,7 @@ import (
 )
 
 func migrate(from *store.Config) *cobra.Command {
-	var named store.Config
+	named := store.Config{FlagPrefix: "to-"}
 	options := store.MigrateOptions{References: references}
 	cmd := &cobra.Command{
 		Use:   "migrate",
@@ -59,7 +59,7 @@ No server starts on an unfinished copy either: run the same command again.`,
 	flags.StringVar(&named.Namespace, "to-namespace", "", "namespace of the copy")
 	flags.StringVar(&named.KeyFile, "to-key-file", "", "file of the copy's root key; if missing, it is created")
 	flags.StringVar(&named.KeySecret, "to-key-secret", "", "Secret of the copy's root key; if missing, it is created")
-	named.Objects.AddFlags(flags, "to-")
+	named.Objects.AddFlags(flags, named.FlagPrefix)
 	// Unset is not inline here: it leaves the blobs in the kind of place they are in.
 	named.Objects.Provider, flags.Lookup("to-blob-store").DefValue = "", ""
 	flags.BoolVar(&options.NewDataKey, "new-data-key", false, "encrypt the copy under a new data key, and a new root key if the copy's is missing")

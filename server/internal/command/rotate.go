@@ -52,6 +52,9 @@ store can read new copies too: after a leak, use migrate --new-data-key.`,
 				}
 				fmt.Fprintf(out, "%s holds a new root key, the only one that opens the store: keep a copy somewhere else.\n", config.KeyPlace())
 				fmt.Fprintf(out, "Earlier backups need the old key, which is in %s: move it somewhere safe, and delete it with the last of them.\n", kept)
+				if config.Shared() && config.KeySecret == "" {
+					fmt.Fprintln(cmd.ErrOrStderr(), "WARNING: a server that has its own copy of the old key needs the new one before its next start")
+				}
 			}
 			return nil
 		},

@@ -48,6 +48,9 @@ type Config struct {
 	Objects objects.Config
 	// DigestAlgo is what new blobs are verified with.
 	DigestAlgo string
+
+	// FlagPrefix starts the names of the flags that set this, for messages.
+	FlagPrefix string
 }
 
 // KeyPath returns the file that holds the root key, unless a Secret does.
@@ -112,9 +115,11 @@ func (c Config) check() error {
 	case !c.Shared() && c.Driver != SQLite && c.Driver != Memory && c.Driver != "":
 		return problem.New(problem.Invalid, "unknown storage driver %q: use sqlite, postgres, configmap, secret, crd or memory", c.Driver)
 	case c.PostgresURL != "" && c.Driver != Postgres:
-		return problem.New(problem.Invalid, "a PostgreSQL URL is set, but the storage driver is %s: give --storage postgres, or no --postgres-url", cmp.Or(c.Driver, SQLite))
+		return problem.New(problem.Invalid, "--%[1]spostgres-url is set, but the storage driver is %[2]s: give --%[1]sstorage postgres too", c.FlagPrefix, cmp.Or(c.Driver, SQLite))
+	case c.Driver == Postgres && strings.TrimSpace(c.PostgresURL) == "":
+		return problem.New(problem.Invalid, "the postgres driver needs a database: set --%spostgres-url", c.FlagPrefix)
 	case c.KeyFile != "" && c.KeySecret != "":
-		return problem.New(problem.Invalid, "the root key is in one place: give --key-file or --key-secret, not both")
+		return problem.New(problem.Invalid, "the root key is in one place: give --%[1]skey-file or --%[1]skey-secret, not both", c.FlagPrefix)
 	}
 	return nil
 }

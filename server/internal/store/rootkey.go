@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/gofrs/flock"
 
@@ -113,7 +114,8 @@ func (f keyFile) Replace(ctx context.Context, old, text []byte, suffix string) (
 	if err != nil {
 		return "", err
 	}
-	lock := flock.New(path + ".lock")
+	// The directory, as the file itself is about to be another.
+	lock := flock.New(filepath.Dir(path), flock.SetFlag(os.O_RDONLY))
 	if err := lock.Lock(); err != nil {
 		return "", err
 	}
@@ -124,7 +126,21 @@ func (f keyFile) Replace(ctx context.Context, old, text []byte, suffix string) (
 	if err := writeKey(path+suffix, os.Link, old); err != nil {
 		return "", err
 	}
-	return path + suffix, writeKey(path, os.Rename, text)
+	return path + suffix, writeKey(path, inherit, text)
+}
+
+// inherit replaces a file with one of the same owner and mode, so that a server
+// can still read a key that root has rotated.
+func inherit(temp, path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	owner := info.Sys().(*syscall.Stat_t)
+	if err := errors.Join(os.Chown(temp, int(owner.Uid), int(owner.Gid)), os.Chmod(temp, info.Mode().Perm())); err != nil {
+		return err
+	}
+	return os.Rename(temp, path)
 }
 
 func writeKey(path string, publish func(temp, path string) error, text []byte) error {

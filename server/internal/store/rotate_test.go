@@ -24,7 +24,11 @@ func TestRotateUnderARunningServer(t *testing.T) {
 	config.KeyFile = filepath.Join(t.TempDir(), "link")
 	file := filepath.Join(config.DataDir, "root.key")
 	check(t, os.Symlink(file, config.KeyFile))
+	check(t, os.Chmod(file, 0o440))
 	kept := must(RotateKey(t.Context(), config))
+	if mode := must(os.Stat(file)).Mode(); mode != 0o440 {
+		t.Errorf("the new key has mode %o, want the old one's", mode)
+	}
 	check(t, errors.Join(putNoise(t, s, 100), s.RaiseEpoch(t.Context(), s.Epoch()), s.Close()))
 	wantKey(t, config, file, true)
 	wantKey(t, config, kept, false)

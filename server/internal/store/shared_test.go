@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -80,6 +81,19 @@ func TestReplicasStartAtOnce(t *testing.T) {
 	config.DataDir = t.TempDir()
 	_, err := Open(t.Context(), config)
 	wantStorage(t, err, "root.key is missing")
+}
+
+func TestContradictorySettingsAreRefused(t *testing.T) {
+	for want, config := range map[string]Config{
+		"unknown storage driver":      {Driver: "mysql"},
+		"set --postgres-url":          {Driver: Postgres},
+		"give --storage postgres too": {PostgresURL: "postgres://127.0.0.1:1/db"},
+		"not both":                    {KeyFile: "file", KeySecret: "secret"},
+	} {
+		if _, err := Open(t.Context(), config); !problem.Is(err, problem.Invalid) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
 }
 
 func TestServerFollowsItsHeader(t *testing.T) {

@@ -3,6 +3,7 @@ package kube
 import (
 	"bytes"
 	"errors"
+	"io/fs"
 	"net/http"
 	"strings"
 	"testing"
@@ -105,7 +106,7 @@ func TestRepeatedRequestIsNoConflict(t *testing.T) {
 		if r.Method == http.MethodPut {
 			first := r.Clone(ctx)
 			first.Body = must(r.GetBody())
-			must(next(first)).Body.Close() //nolint:bodyclose // It is closed here.
+			must(next(first)).Body.Close()
 		}
 		return next(r)
 	})
@@ -141,6 +142,35 @@ func TestLeastRights(t *testing.T) {
 	version = must(d.Swap(ctx, "k", driver.Record{Key: "a", Version: version}))
 	must(d.Get(ctx, "k", "a"))
 	check(t, d.Delete(ctx, "k", "a", version))
+}
+
+func TestOpenNamesTheCause(t *testing.T) {
+	for want, spoil := range map[string]func(*rest.Config){
+		"Unauthorized":       func(c *rest.Config) { c.BearerToken = "wrong" },
+		"connection refused": func(c *rest.Config) { c.Host = "https://" + testbed.FreeAddr() },
+	} {
+		config := rest.CopyConfig(cluster.Config)
+		spoil(config)
+		if _, err := Open(t.Context(), fresh(config), ConfigMap); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestKeySecret(t *testing.T) {
+	key, ctx := fresh(cluster.Config).KeySecret("key"), t.Context()
+	if _, err := key.Read(ctx); !errors.Is(err, fs.ErrNotExist) {
+		t.Fatalf("reading a missing key: %v", err)
+	}
+	check(t, errors.Join(key.Create(ctx, []byte("first")), key.Create(ctx, []byte("too late"))))
+	must(key.Replace(ctx, []byte("first"), []byte("second"), ".old"))
+	if _, err := key.Replace(ctx, []byte("first"), []byte("stale"), ".older"); err == nil {
+		t.Error("a key that had changed was replaced")
+	}
+	data := must(cluster.Client.CoreV1().Secrets(key.namespace.name).Get(ctx, "key", metav1.GetOptions{})).Data
+	if len(data) != 2 || string(data["root.key"]) != "second" || string(data["root.key.old"]) != "first" {
+		t.Errorf("the Secret holds %q", data)
+	}
 }
 
 func BenchmarkRecords(b *testing.B) {

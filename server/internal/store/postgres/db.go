@@ -91,11 +91,7 @@ func placeOf(config *pgxpool.Config) string {
 
 // parse never quotes the URL: in a malformed one, the password could be anywhere.
 func parse(url string) (*pgxpool.Config, error) {
-	url = strings.TrimSpace(url)
-	if url == "" {
-		return nil, errors.New("the postgres driver needs a database: set --postgres-url")
-	}
-	config, err := pgxpool.ParseConfig(url)
+	config, err := pgxpool.ParseConfig(strings.TrimSpace(url))
 	if file, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("a file that the PostgreSQL URL names: %w", file)
 	}

@@ -44,7 +44,6 @@ func TestRefusals(t *testing.T) {
 	secret := server.Password
 	for url, want := range map[string]string{
 		newer: "its schema has version 99",
-		"":    "set --postgres-url",
 		strings.Replace(url, secret, secret+"x", 1):                               "password authentication failed",
 		strings.Replace(url, "/test_", "/absent_", 1):                             "does not exist",
 		strings.Replace(url, server.Addr, testbed.FreeAddr(), 1):                  "connection refused",
