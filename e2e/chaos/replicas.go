@@ -82,7 +82,9 @@ func RunReplicas(ctx context.Context, options Options, rounds int) (report Repor
 }
 
 func (r *replicated) start(ctx context.Context) (err error) {
-	r.Replicas, err = fleet.StartReplicas(ctx, fleet.Options{Dir: r.dir, ServerArgs: []string{"--local-cluster", "hub", "--kubeconfig", r.Kubeconfig}})
+	r.Replicas, err = fleet.StartReplicas(ctx, fleet.Options{Dir: r.dir, ServerArgs: []string{
+		"--local-cluster", "hub", "--kubeconfig", r.Kubeconfig, "--history-max", "0",
+	}})
 	if err != nil {
 		return err
 	}

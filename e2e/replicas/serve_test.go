@@ -127,3 +127,15 @@ func TestAServerWithoutNATSIsRefusedBesideOthers(t *testing.T) {
 	fleettest.Mentions(t, server.Fails(args...), "can't join NATS", "Authorization Violation")
 	fleettest.Mentions(t, server.Fails(slices.Concat(args, fleet.NATSLogin("edge-1"))...), "deploy/nats/permissions.conf")
 }
+
+func TestARolloutIsSteeredFromAnyReplica(t *testing.T) {
+	s := newSite(t, fleet.GRPC)
+	plan := fleettest.JSON[struct{ ID string }](s.at(0), "plan", "app", chart(t), "--create-namespace", "--set", "value=approved", "--approval")
+	if out, _ := s.at(1).Run(t.Context(), "apply", plan.ID); out.Status != 4 {
+		t.Fatalf("the rollout does not await approval: %+v", out)
+	}
+	id := "r" + strings.TrimPrefix(plan.ID, "p")
+	s.at(2).OK("rollout", "approve", id)
+	s.wantValue("approved")
+	fleettest.Mentions(t, s.at(0).OK("rollout", "undo", id), "undone")
+}

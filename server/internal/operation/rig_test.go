@@ -35,6 +35,8 @@ type rig struct {
 	t      *testing.T
 	store  *store.Store
 	ledger *release.Ledger
+	// placement is that of the next engine.
+	placement operation.Placement
 
 	mu sync.Mutex
 	// absent is what Connect fails with, if anything.
@@ -73,7 +75,7 @@ func (r *rig) start(args ...string) *operation.Engine {
 	r.check(settings.Check())
 	e := operation.Start(operation.Parts{
 		Store: r.store, Ledger: r.ledger, Surveyor: survey.New(r.ledger, r.store.Epoch), Drafter: draft.New(r.ledger, r, 10),
-		Clusters: r, Log: hclog.NewNullLogger(),
+		Clusters: r, Placement: r.placement, Log: hclog.NewNullLogger(),
 	}, settings)
 	r.t.Cleanup(func() { e.Drain(r.t.Context()) })
 	return e

@@ -66,10 +66,13 @@ func (m *Mesh) link(ctx context.Context, id string, up func()) error {
 
 	service := replicav1.NewReplicaServiceClient(client)
 	hints, err := service.Listen(ctx, &replicav1.ListenRequest{})
-	if err != nil {
-		return problem.FromStatus(err)
+	if err == nil {
+		_, err = hints.Recv()
 	}
-	if _, err := hints.Recv(); err != nil {
+	if err != nil && !opening.Stop() {
+		return problem.New(problem.Unavailable, "it did not answer within %s", dialTimeout)
+	}
+	if err != nil {
 		return problem.FromStatus(err)
 	}
 	stream, err := service.Relay(ctx)
