@@ -13,7 +13,8 @@ const module = "github.com/flotilla-sh/flotilla"
 func TestImports(t *testing.T) {
 	helm := []string{"helm.sh"}
 	sql := []string{"modernc.org/sqlite", "github.com/jackc", "github.com/lib/pq", "github.com/go-sql-driver", "github.com/mattn/go-sqlite3"}
-	cloud := []string{"gocloud.dev", "cloud.google.com", "github.com/aws", "github.com/Azure/azure-sdk-for-go", "github.com/ncw/swift"}
+	cloud := []string{"gocloud.dev", "cloud.google.com", "github.com/aws", "github.com/Azure/azure-sdk-for-go", "github.com/ncw/swift",
+		"google.golang.org/api", "golang.org/x/oauth2/google", "github.com/AzureAD"}
 	server, agent, cli := module+"/server", module+"/agent", module+"/cli"
 	// Lifecycle and apply are Flotilla's own, and the test bed is for tests.
 	never := []string{"helm.sh/helm/v4/pkg/action", "helm.sh/helm/v4/pkg/kube", module + "/internal/testbed", module + "/e2e"}

@@ -31,10 +31,11 @@ func (w *Writer) Foresee(ctx context.Context, r Request) (Outcome, *unstructured
 		return outcome, x.whole, err
 	}
 	after := x.whole
+	trim := fields.WithoutDropped
 	if x.inherits() {
-		after.SetManagedFields(fields.WithoutNameless(after))
+		trim = fields.WithoutFormer
 	}
-	trimmed := fields.WithoutDropped(after, migrated)
+	trimmed := trim(after, migrated)
 	if reflect.DeepEqual(trimmed.Object, after.Object) {
 		return outcome, after, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // tiller is Helm 2's manager, where it gave its name.
@@ -24,7 +25,7 @@ func Unclaimed(live metav1.Object) bool {
 // the object after a dry run of applying that. What else the nameless managers had
 // becomes nobody's, and so stays, like a default, until what holds it is removed.
 func Inherited(live, tried metav1.Object) []metav1.ManagedFieldsEntry {
-	entries := WithoutNameless(live)
+	entries := slices.DeleteFunc(slices.Clone(live.GetManagedFields()), nameless)
 	for _, entry := range tried.GetManagedFields() {
 		if applied(entry) {
 			entries = append(entries, entry)
@@ -33,7 +34,22 @@ func Inherited(live, tried metav1.Object) []metav1.ManagedFieldsEntry {
 	return entries
 }
 
-// WithoutNameless returns the entries of the managers that can be told apart.
-func WithoutNameless(object metav1.Object) []metav1.ManagedFieldsEntry {
-	return slices.DeleteFunc(slices.Clone(object.GetManagedFields()), nameless)
+// WithoutFormer is WithoutDropped for the entries of Inherited.
+func WithoutFormer(after *unstructured.Unstructured, inherited []metav1.ManagedFieldsEntry) *unstructured.Unstructured {
+	kept := union(after.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return !nameless(e) })
+	former, trimmed := union(inherited, ours), after.DeepCopy()
+	former.ownWholes()
+	former.drop(trimmed.Object, kept)
+	return trimmed
+}
+
+// ownWholes marks each structure as owned, as an apply removes one whole once
+// nobody has a field in it.
+func (t tree) ownWholes() {
+	for _, inner := range t {
+		if len(inner) > 0 {
+			inner.ownWholes()
+			inner["."] = tree{}
+		}
+	}
 }
