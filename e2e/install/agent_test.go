@@ -84,6 +84,14 @@ func TestScopedAgentsShareAClusterAndANamespace(t *testing.T) {
 	s.want("the right that was dropped", s.may(account, "create", "pods", "scoped-b"), "false")
 	s.want("history", s.release("shop", "scoped-a", "two"), "1 superseded, 2 deployed")
 
+	// Whoever can write Secrets in a namespace can forge a release's record there.
+	forger := s
+	forger.namespace = "scoped-a"
+	forged := s.flotilla.OK("cluster", "add", "forged", "--manifest", "-n", forger.namespace)
+	forger.apply(forged[strings.LastIndex(forged, "---\n"):])
+	fleettest.Mentions(t, s.flotilla.Fails("cluster", "upgrade", "forged", kubeContext), "would get ClusterRoleBinding")
+	s.want("the forger's right", forger.may("flotilla-agent-forged", "list", "namespaces", ""), "false")
+
 	s.flotilla.OK("cluster", "remove", "shop", kubeContext)
 	s.want("the neighbour's history", s.release("cart", "scoped-c", "two"), "1 superseded, 2 deployed")
 	s.flotilla.OK("cluster", "remove", "cart", kubeContext)

@@ -83,6 +83,8 @@ func TestValuesThatCouldNotWorkAreRefused(t *testing.T) {
 		{"a", "{proxy: {url: 'http://me:hunter2@proxy'}}", "from a Secret"},
 		{"a", "{namespaces: ['123']}", "the agent's own"},
 		{"a", "{kind: DaemonSet, replicas: 2}", "each node"},
+		{"a", "{namespaces: null}", "namespaces"},
+		{"", "{service: {type: null}}", "type"},
 		{"A", "{}", "cluster name"},
 	} {
 		if _, err := rendered(t, bad.cluster, bad.values); err == nil || !strings.Contains(err.Error(), bad.cause) || strings.Contains(err.Error(), "hunter2") {

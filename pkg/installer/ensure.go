@@ -2,6 +2,7 @@ package installer
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -34,7 +35,7 @@ func (i *Installation) Ensure(ctx context.Context) (Result, error) {
 	if len(keys) > 0 {
 		return Result{}, problem.New(problem.Exists, "%s is installed with other settings (%s), and was left as it is", i, strings.Join(keys, ", "))
 	}
-	result, err := i.restore(ctx, h, d.settings)
+	result, err := i.restore(ctx, h, cmp.Or(d.settings.Image.Tag, strings.ReplaceAll(h.base.GetChart().GetAppVersion(), "+", "_")))
 	if err != nil {
 		return result, err
 	}
@@ -44,7 +45,8 @@ func (i *Installation) Ensure(ctx context.Context) (Result, error) {
 // Upgrade is Ensure that also moves an installation to this version's chart and
 // to the options' settings, and undoes changes to its objects. The image's tag
 // becomes this version unless one was ever given. Settings that are not given
-// again stay.
+// again stay, but an agent gets no new binding outside its namespace unless the
+// options themselves have the value "namespaces" or "impersonateUsers".
 func (i *Installation) Upgrade(ctx context.Context) (Result, error) {
 	result, s, err := i.change(ctx, i.options.Values)
 	if err != nil {
@@ -62,7 +64,7 @@ func (i *Installation) change(ctx context.Context, values map[string]any) (Resul
 	if err != nil {
 		return Result{}, settings{}, err
 	}
-	if err := i.prepare(ctx, h, d.settings); err != nil {
+	if err := i.prepare(ctx, h, d); err != nil {
 		return Result{}, d.settings, err
 	}
 	unwanted, err := i.unwanted(ctx, h, d)
@@ -77,23 +79,28 @@ func (i *Installation) change(ctx context.Context, values map[string]any) (Resul
 	return result, d.settings, err
 }
 
-// restore creates the deployed revision's missing objects.
-func (i *Installation) restore(ctx context.Context, h history, s settings) (Result, error) {
-	objects, err := i.objectsOf(h.content)
+// restore creates the deployed revision's missing objects, with its image's tag.
+// They are rendered anew, as a record could hold anything.
+func (i *Installation) restore(ctx context.Context, h history, tag string) (Result, error) {
+	recorded, err := i.objectsOf(h.content)
 	if err != nil {
 		return Result{}, err
 	}
-	statuses, err := i.survey(ctx, objects)
+	statuses, err := i.survey(ctx, recorded)
 	if err != nil {
 		return Result{}, err
 	}
-	objects = slices.DeleteFunc(objects, func(o *manifest.Object) bool {
+	d, err := i.render(ctx, h, with(nil, "image", "tag", tag))
+	if err != nil {
+		return Result{}, err
+	}
+	d.objects = slices.DeleteFunc(d.objects, func(o *manifest.Object) bool {
 		return !slices.ContainsFunc(statuses, func(s *flotillav1.ObjectStatus) bool {
 			return s.GetHealth() == flotillav1.Health_HEALTH_MISSING && manifest.IDOf(s.GetRef()) == manifest.IDOf(o.Ref())
 		})
 	})
-	if err := i.prepare(ctx, h, s); err != nil || len(objects) == 0 {
+	if err := i.prepare(ctx, h, d); err != nil || len(d.objects) == 0 {
 		return Result{Revision: h.base.GetNumber()}, err
 	}
-	return i.apply(ctx, h, nil, objects, nil)
+	return i.apply(ctx, h, nil, d.objects, nil)
 }

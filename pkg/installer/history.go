@@ -15,7 +15,8 @@ const (
 	deployed = flotillav1.Status_STATUS_DEPLOYED
 
 	// helmPatience is how long a pending record means that Helm is still at work.
-	helmPatience = 15 * time.Minute
+	helmPatience  = 15 * time.Minute
+	reachPatience = 20 * time.Second
 )
 
 // history is what Helm's records say of the release. The zero value has none.
@@ -36,6 +37,11 @@ func (h history) settled() bool { return h.deployed() && h.base.GetNumber() == h
 func (i *Installation) history(ctx context.Context) (h history, err error) {
 	if i.module == nil {
 		return h, problem.New(problem.Invalid, "%s has no Kubernetes cluster, so only Manifests works", i)
+	}
+	// The executor would wait a minute for a cluster that is away, which suits a
+	// daemon but not someone who has named the wrong one.
+	if err := i.kube.Discovery().RESTClient().Get().AbsPath("/version").Timeout(reachPatience).Do(ctx).Error(); err != nil {
+		return h, failure(err, "reaching the Kubernetes cluster")
 	}
 	if h.inspection, err = i.module.Inspect(ctx, &modulev1.InspectRequest{Release: i.release, Capabilities: true}); err != nil {
 		return h, err

@@ -18,11 +18,15 @@ const joinKey = "token"
 func (i *Installation) joinSecretName() string { return i.release.GetName() + ".join" }
 
 // prepare checks what the release relies on, and makes what is no part of it.
-func (i *Installation) prepare(ctx context.Context, h history, s settings) error {
+func (i *Installation) prepare(ctx context.Context, h history, d *draft) error {
+	s := d.settings
 	if err := i.checkIdle(h); err != nil {
 		return err
 	}
 	if err := i.checkStorage(ctx, s); err != nil {
+		return err
+	}
+	if err := i.checkRights(ctx, h, d); err != nil {
 		return err
 	}
 	namespace := i.release.GetNamespace()

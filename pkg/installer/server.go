@@ -47,7 +47,8 @@ func (i *Installation) AdminConfig(ctx context.Context) (config client.Config, e
 // earlierValues are the installation's or, for a server that was deleted, those
 // that lead back to its history. They are nil if there are none.
 func (i *Installation) earlierValues(ctx context.Context, h history) ([]byte, error) {
-	if h.base != nil {
+	// An agent's failed install proves nothing of its rights: see checkRights.
+	if h.deployed() || h.base != nil && i.isServer() {
 		return h.content.GetValues(), nil
 	}
 	return i.notedStorage(ctx)

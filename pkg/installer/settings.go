@@ -13,6 +13,7 @@ import (
 // settings are those of a revision's values that the installer acts on itself.
 type settings struct {
 	ServiceAccount struct{ Name string }
+	Image          struct{ Tag string }
 
 	Advertise, KeySecret, AdminSecret string
 	Service                           struct{ Type, LoadBalancerAddress string }

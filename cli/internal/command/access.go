@@ -55,9 +55,7 @@ their prefix cert: or oidc:. Granting the same again changes nothing.`,
 
 // onlyTyped keeps variables and the config file from setting flags.
 func onlyTyped(cmd *cobra.Command, names ...string) {
-	for _, name := range names {
-		cmd.Flags().Lookup(name).Annotations = map[string][]string{typedOnly: {"true"}}
-	}
+	markTypedOnly(cmd.Flags(), names...)
 }
 
 func (a *app) accessRevoke() *cobra.Command {

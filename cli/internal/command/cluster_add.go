@@ -107,8 +107,11 @@ func (a *app) addWithAgent(ctx context.Context, c *client.Client, f *setupFlags,
 		if cluster, err = a.kube(&f.kube); err != nil {
 			return err
 		}
-		if options.Namespace, err = a.agentNamespace(ctx, cluster, name); err != nil {
-			return err
+		// A new agent must not go where someone has left a release of its name.
+		if known, _ := awaitOnline(ctx, c, name, false); known.GetLastSeen() != nil {
+			if options.Namespace, err = a.agentNamespace(ctx, cluster, name); err != nil {
+				return err
+			}
 		}
 	}
 	installed, err := rehearse(ctx, cluster, name, options)

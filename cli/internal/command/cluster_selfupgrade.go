@@ -1,11 +1,13 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/flotilla-sh/flotilla/internal/bundled"
@@ -113,8 +115,27 @@ func (a *app) ownRelease(ctx context.Context, c *client.Client, name string, sub
 	}
 	// Forced, as an agent that was removed and added again has a new history.
 	adopt := &flotillav1.Change{Request: &flotillav1.Change_Adopt{Adopt: &flotillav1.AdoptReleaseRequest{Release: releases[0], Force: true}}}
-	_, err = c.Submit(ctx, adopt, client.WatchOptions{Patience: submit.timeout})
-	return releases[0], err
+	if _, err := c.Submit(ctx, adopt, client.WatchOptions{Patience: submit.timeout}); err != nil {
+		return nil, err
+	}
+	return releases[0], a.checkGenuine(ctx, c, releases[0])
+}
+
+// checkGenuine refuses a release that a namespace's tenant could have forged, and
+// that an upgrade would make cluster-admin. No tenant can make the agent's binding.
+func (a *app) checkGenuine(ctx context.Context, c *client.Client, release *flotillav1.ReleaseRef) error {
+	if release.GetNamespace() == cmp.Or(a.ownNamespace(), bundled.Namespace) {
+		return nil
+	}
+	status, err := c.Releases().GetReleaseStatus(ctx, &flotillav1.GetReleaseStatusRequest{Release: release})
+	if err != nil || slices.ContainsFunc(status.GetObjects(), func(o *flotillav1.ObjectStatus) bool {
+		return o.GetRef().GetGroup() == rbacv1.GroupName && o.GetRef().GetKind() == "ClusterRoleBinding" && o.GetHealth() == flotillav1.Health_HEALTH_READY &&
+			o.GetRef().GetName() == "flotilla:"+release.GetNamespace()+":"+release.GetName()
+	}) {
+		return err
+	}
+	return problem.New(problem.Invalid, "release %s in namespace %s lacks an agent's rights: if it is the agent of cluster %s, say so with -n %[2]s",
+		release.GetName(), release.GetNamespace(), release.GetCluster())
 }
 
 // awaitSuccessor waits until an agent reports that no Pod is leaving, which only
