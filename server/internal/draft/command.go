@@ -83,7 +83,7 @@ func (d *Draft) plan(ctx context.Context) (_ *plan.Output, err error) {
 		return nil, err
 	}
 	in.Verb, in.Release, in.Content = d.Verb, d.req.Release, d.Content
-	in.Capabilities, in.Run = d.capabilities(), d.req.Run
+	in.Capabilities, in.Run, in.Memo = d.capabilities(), d.req.Run, d.memo
 	return plan.Make(*in)
 }
 

@@ -34,13 +34,14 @@ type Drafter struct {
 	historyMax int
 	// packedCharts has the digest of a chart's packed files, by that of its archive.
 	packedCharts *lru.Cache[string, string]
+	memo         *plan.Memo
 }
 
 // New returns a Drafter that keeps historyMax revisions unless a request says otherwise.
 func New(ledger *release.Ledger, renderer Renderer, historyMax int) *Drafter {
 	// This fails only for a size that is not positive.
 	packedCharts, _ := lru.New[string, string](rememberedCharts)
-	return &Drafter{ledger: ledger, renderer: renderer, historyMax: historyMax, packedCharts: packedCharts}
+	return &Drafter{ledger: ledger, renderer: renderer, historyMax: historyMax, packedCharts: packedCharts, memo: plan.NewMemo()}
 }
 
 // Draft is a request worked out for one release at one moment.

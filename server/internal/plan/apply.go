@@ -10,12 +10,12 @@ import (
 
 // planApply plans every verb that brings the cluster to a revision.
 func (p *planner) planApply() error {
-	parsed, err := manifest.Parse(p.Content.GetManifest(), "the manifest")
+	parsed, err := p.readManifest()
 	if err != nil {
 		return err
 	}
-	for _, o := range parsed {
-		p.kinds.add(o.DefinedKinds())
+	for _, d := range parsed {
+		p.kinds.add(d.defines)
 	}
 	if p.CRDs.Policy != flotillav1.CrdPolicy_CRD_POLICY_SKIP {
 		p.kinds.add(p.CRDs.Kinds)

@@ -23,13 +23,15 @@ type Deployed struct {
 // Expect returns the objects of a revision that can drift. It uses only the
 // input's release, content and capabilities.
 func Expect(in Input, policy *flotillav1.DriftPolicy) (*Deployed, error) {
+	// This reads fields that a memo does not keep.
+	in.Memo = nil
 	p := &planner{Input: in, kinds: kindsOf(in.Capabilities), out: &Output{}}
-	parsed, err := manifest.Parse(in.Content.GetManifest(), "the manifest")
+	parsed, err := p.readManifest()
 	if err != nil {
 		return nil, err
 	}
 	// Without a name, an object of the manifest can't be found again.
-	parsed = slices.DeleteFunc(parsed, func(o *manifest.Object) bool {
+	parsed = slices.DeleteFunc(parsed, func(o *document) bool {
 		_, ignored := objectdiff.Ignored(policy.GetIgnore(), o.Ref())
 		return ignored || o.GetName() == ""
 	})
@@ -38,10 +40,10 @@ func Expect(in Input, policy *flotillav1.DriftPolicy) (*Deployed, error) {
 		return nil, err
 	}
 	for _, o := range parsed {
-		if rule := objectdiff.Injected(o.Object); rule != nil {
+		if rule := objectdiff.Injected(o.Object.Object); rule != nil {
 			d.Ignore = append(d.Ignore, rule)
 		}
-		ttl, _, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "ttlSecondsAfterFinished")
+		ttl, _, _ := unstructured.NestedFieldNoCopy(o.Object.Object, "spec", "ttlSecondsAfterFinished")
 		if id := manifest.IDOf(o.Ref()); ttl != nil && id.GroupKind.String() == "Job.batch" {
 			d.Expiring[id] = true
 		}

@@ -9,17 +9,14 @@ import (
 )
 
 // wanted turns the manifest's objects into what is sent to Kubernetes, each once.
-func (p *planner) wanted(parsed []*manifest.Object) ([]*modulev1.Object, error) {
+func (p *planner) wanted(parsed []*document) ([]*modulev1.Object, error) {
 	objects := make([]*modulev1.Object, 0, len(parsed))
 	seen := make(map[manifest.ID]*modulev1.Object, len(parsed))
 	for _, o := range parsed {
-		if err := p.kinds.check(o); err != nil {
+		if err := p.kinds.check(o.Object); err != nil {
 			return nil, err
 		}
-		if err := o.Claim(p.Release); err != nil {
-			return nil, malformed(o, err)
-		}
-		encoded, err := p.encode(o)
+		encoded, err := p.claim(o)
 		if err != nil {
 			return nil, err
 		}

@@ -28,6 +28,8 @@ type Input struct {
 	RestartPods     bool
 	Cascade         flotillav1.Cascade
 	Tests           Tests
+
+	Memo *Memo
 }
 
 // Output is a plan and the inventories that go with it.

@@ -10,7 +10,7 @@ import (
 // planSync applies the disturbed objects that the content has, and prunes those
 // that the inventory never had.
 func (p *planner) planSync() error {
-	parsed, err := manifest.Parse(p.Content.GetManifest(), "the manifest")
+	parsed, err := p.readManifest()
 	if err != nil {
 		return err
 	}
