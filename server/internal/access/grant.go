@@ -30,10 +30,6 @@ func parse(g *flotillav1.Grant) grant {
 	return grant{Grant: g, selector: selector}
 }
 
-func (g grant) unlimited() bool {
-	return len(g.GetClusters()) == 0 && g.GetClusterSelector() == "" && len(g.GetNamespaces()) == 0
-}
-
 // contains reports whether other can hold nowhere that g does not, however the
 // clusters are labelled.
 func (g grant) contains(other grant) bool {

@@ -51,7 +51,9 @@ func Request(entry *flotillav1.AuditEntry, request proto.Message) {
 // Response adds the IDs of what a call has made, and what a binding that it has removed gave.
 func Response(entry *flotillav1.AuditEntry, response proto.Message) {
 	switch r := response.(type) {
-	case interface{ GetUpdate() *flotillav1.OperationUpdate }:
+	case interface {
+		GetUpdate() *flotillav1.OperationUpdate
+	}:
 		entry.Outcome, entry.Details["operation.id"] = flotillav1.AuditOutcome_AUDIT_OUTCOME_ACCEPTED, r.GetUpdate().GetOperation().GetId()
 	case *flotillav1.DeleteBindingResponse:
 		take(entry, "", r.ProtoReflect(), []protoreflect.Name{"user", "group", "role", "clusters", "cluster_selector", "namespaces"})

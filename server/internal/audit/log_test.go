@@ -49,7 +49,7 @@ func TestFiltersPagesAndRetention(t *testing.T) {
 	s := open(t, store.Config{Driver: store.Memory})
 	synctest.Test(t, func(t *testing.T) {
 		replicas, began := []*Log{start(t, s, 24*time.Hour), start(t, s, 24*time.Hour)}, time.Now()
-		at := func(hour time.Duration) *timestamppb.Timestamp { return timestamppb.New(began.Add(hour * time.Hour)) }
+		at := func(age time.Duration) *timestamppb.Timestamp { return timestamppb.New(began.Add(age)) }
 		for i := range 6 {
 			for _, action := range []string{fmt.Sprint(i), "hidden"} {
 				replicas[i%2].Mention(t.Context(), &flotillav1.AuditEntry{Action: action, User: fmt.Sprint("u", i%2), Cluster: []string{"a", "b", "not\x00a name"}[i%3]})
@@ -66,7 +66,7 @@ func TestFiltersPagesAndRetention(t *testing.T) {
 			}
 		}
 		want("543210", &flotillav1.ListAuditEntriesRequest{PageSize: 2})
-		want("321", &flotillav1.ListAuditEntriesRequest{Since: at(1), Until: at(3), PageSize: 1})
+		want("321", &flotillav1.ListAuditEntriesRequest{Since: at(time.Hour), Until: at(3 * time.Hour), PageSize: 1})
 		want("531", &flotillav1.ListAuditEntriesRequest{User: "u1", Until: timestamppb.New(began.AddDate(900, 0, 0))})
 		want("4310", &flotillav1.ListAuditEntriesRequest{Clusters: []string{"a", "b"}})
 		want("52", &flotillav1.ListAuditEntriesRequest{Clusters: []string{"not\x00a name"}})
