@@ -25,7 +25,7 @@ func TestBadSettingsStopTheStart(t *testing.T) {
 		`--probe-listen ""`:                   {"--probe-listen", ""},
 		`--advertise: address "example.com"`:  {"--advertise", "example.com"},
 		"nobody can dial 0.0.0.0:1":           {"--nats-advertise", "0.0.0.0:1"},
-		"use sqlite or memory":                {"--storage", "postgres"},
+		"unknown storage driver":              {"--storage", "mysql"},
 		"no-such-file":                        {"--local-cluster", "local", "--kubeconfig", "no-such-file"},
 		"--agent-cert-ttl":                    {"--agent-cert-ttl", "0"},
 	} {
