@@ -46,7 +46,7 @@ func TestChangesReadsAndRefusalsAreAudited(t *testing.T) {
 		}
 		return nil
 	})
-	s.want("the newest", entries(s.root, "--user", d.name, "--since", "1h")[0].Action, "suspend-release")
+	s.want("the newest", entries(s.root, "--user", d.name, "--since", "1d")[0].Action, "suspend-release")
 	s.want("older ones", entries(s.root, "--user", d.name, "--until", "1h"), "[]")
 	s.want("refusals on the release", len(entries(s.Flotilla, "--release", "app", "--outcome", "denied")), 1)
 

@@ -49,7 +49,7 @@ the entries about those. A default cluster or namespace hides nothing here.`,
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&since, "since", "", "only entries from this time on: an age such as 36h, a date, or an RFC 3339 time")
+	flags.StringVar(&since, "since", "", "only entries from this time on: an age such as 36h or 7d, a date, or an RFC 3339 time")
 	flags.StringVar(&until, "until", "", "only entries up to this time, written as for --since")
 	flags.StringVar(&request.User, "user", "", "only this user's entries")
 	flags.StringVarP(&request.Namespace, "namespace", "n", "", "only the entries about this namespace")
@@ -82,13 +82,13 @@ func parseMoment(flag, text string) (*timestamppb.Timestamp, error) {
 	if text == "" {
 		return nil, nil
 	}
-	if age, err := time.ParseDuration(text); err == nil && age >= 0 {
-		return timestamppb.New(time.Now().Add(-age)), nil
+	if age := lifetime(0); age.Set(text) == nil {
+		return timestamppb.New(time.Now().Add(-time.Duration(age))), nil
 	}
 	for _, layout := range []string{time.RFC3339, time.DateOnly} {
 		if at, err := time.ParseInLocation(layout, text, time.Local); err == nil {
 			return timestamppb.New(at), nil
 		}
 	}
-	return nil, fmt.Errorf("--%s %q: use an age in hours or less such as 36h, a date such as 2026-03-01, or a time such as 2026-03-01T09:30:00Z", flag, text)
+	return nil, fmt.Errorf("--%s %q: use an age such as 36h or 7d, a date such as 2026-03-01, or a time such as 2026-03-01T09:30:00Z", flag, text)
 }
