@@ -102,7 +102,7 @@ func (s *sandbox) valueFrom(ctx context.Context, from *corev1.EnvVarSource) (str
 	data, err := s.secret(ctx, from.SecretKeyRef.Name)
 	value, found := data[from.SecretKeyRef.Key]
 	if err == nil && !found {
-		err = fmt.Errorf("Secret %s has no key %s", from.SecretKeyRef.Name, from.SecretKeyRef.Key)
+		err = fmt.Errorf("no key %s in Secret %s", from.SecretKeyRef.Key, from.SecretKeyRef.Name)
 	}
 	return string(value), err
 }
