@@ -72,6 +72,9 @@ func TestNoRPCServesAnOutsider(t *testing.T) {
 			methods := file.Services().Get(i).Methods()
 			for j := range methods.Len() {
 				method := methods.Get(j)
+				if method.Name() == "CreateTicket" {
+					continue // It only carries the caller's own credential over to a browser.
+				}
 				answer, err := call(method, aim(method))
 				called++
 				if !slices.Contains(answers, string(method.Name())) {
