@@ -54,7 +54,7 @@ func RunReplicas(ctx context.Context, options Options, rounds int) (report Repor
 	}
 	defer site.stop()
 	r := &replicated{rig: &rig{site: site, name: "replicas", dir: dir}}
-	defer r.rig.stop()
+	defer r.stop()
 	if err := r.start(ctx); err != nil {
 		return report, fmt.Errorf("start the replicas, before any fault: %w", err)
 	}
@@ -88,7 +88,7 @@ func (r *replicated) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	r.closers = append(r.closers, r.Replicas.Stop)
+	r.closers = append(r.closers, r.Stop)
 	if _, err := r.connect(); err != nil {
 		return err
 	}

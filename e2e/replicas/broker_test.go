@@ -21,6 +21,9 @@ import (
 // A tunnel's message is a kind, a number and data.
 const kindData, headerSize = 3, 9
 
+// The first byte of a TLS record.
+const tlsCipherChange, tlsHandshake, tlsData = 20, 22, 23
+
 func login(t *testing.T, user string) *nats.Conn {
 	client, err := nats.Connect(replicas.Brokers[0].URL, nats.UserInfo(user, fleet.NATSPassword(user)), nats.Timeout(time.Minute),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
@@ -69,13 +72,17 @@ func (w *tap) publish(t *testing.T, subject string, data []byte) {
 }
 
 // inject sends the largest message of the newest tunnel again, under the numbers
-// that its receiver may expect next, until the tunnel is closed.
+// that its receiver may expect next, until another tunnel takes its place.
 func (w *tap) inject(t *testing.T, direction string, alter func([]byte)) {
 	all := w.data(direction)
 	subject := all[len(all)-1].Subject
 	fleettest.Eventually(t, func() error {
 		own := w.data(subject)
-		forged := slices.Clone(slices.MaxFunc(own, func(a, b *nats.Msg) int { return len(a.Data) - len(b.Data) }).Data)
+		sealed := slices.DeleteFunc(slices.Clone(own), func(m *nats.Msg) bool { return m.Data[headerSize] != tlsData })
+		if len(sealed) == 0 {
+			return errors.New("the tunnel is still in its handshake")
+		}
+		forged := slices.Clone(slices.MaxFunc(sealed, func(a, b *nats.Msg) int { return len(a.Data) - len(b.Data) }).Data)
 		alter(forged)
 		var newest uint64
 		for _, m := range own {
@@ -83,7 +90,7 @@ func (w *tap) inject(t *testing.T, direction string, alter func([]byte)) {
 		}
 		binary.BigEndian.PutUint64(forged[1:], newest+1)
 		w.publish(t, subject, forged)
-		if all = w.data(direction); all[len(all)-1].Subject == subject {
+		if !slices.ContainsFunc(w.data(direction)[len(all):], func(m *nats.Msg) bool { return m.Subject != subject }) {
 			return fmt.Errorf("the tunnel %s is still in use", subject)
 		}
 		return nil
@@ -105,7 +112,7 @@ func TestTheBrokerCanNeitherReadNorForge(t *testing.T) {
 		for _, message := range w.data(way) {
 			stream = append(stream, message.Data[headerSize:]...)
 			// Compression could hide a text too, but would not make TLS records of it.
-			if kind := message.Data[headerSize]; kind != 20 && kind != 22 && kind != 23 {
+			if kind := message.Data[headerSize]; kind != tlsCipherChange && kind != tlsHandshake && kind != tlsData {
 				t.Errorf("a message on %s is no TLS record: %.40q", message.Subject, message.Data)
 			}
 		}
@@ -126,9 +133,9 @@ func TestTheBrokerCanNeitherReadNorForge(t *testing.T) {
 	}
 	other.OK("status", "app")
 	w.inject(t, ".agent.down.", func([]byte) {})
-	s.holder()
-	w.inject(t, ".agent.up.", func(data []byte) { data[len(data)/2]++ })
 	fleettest.Mentions(t, s.agent.LogTail(), "tls: bad record MAC")
+	other.OK("status", "app")
+	w.inject(t, ".agent.up.", func(data []byte) { data[len(data)/2]++ })
 
 	s.holder()
 	s.wantValue("final")

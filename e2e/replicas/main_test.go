@@ -5,6 +5,7 @@ package replicas_test
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -67,8 +68,7 @@ func onBoth(t *testing.T, test func(*testing.T, *site)) {
 
 func newSite(t *testing.T, path fleet.Path) *site {
 	// The NATS account has users only for the first two names.
-	s := &site{t: t, name: "edge-3", namespace: strings.ToLower(strings.ReplaceAll(t.Name(), "/", "-"))}
-	s.namespace = s.namespace[max(0, len(s.namespace)-40):]
+	s := &site{t: t, name: "edge-3", namespace: "test-" + strings.ToLower(rand.Text()[:10])}
 	args := []string{"--transport", string(path), "--kubeconfig", kubernetes.Kubeconfig, "--namespace", "agent-" + s.namespace, "--max-retry-delay", "1s"}
 	if path == fleet.NATS {
 		s.name, args = "edge-1", slices.Concat(args, fleet.NATSLogin("edge-1"))

@@ -35,7 +35,7 @@ func TestEveryFlagIsDocumented(t *testing.T) {
 	manual = append(manual, objectStores...)
 	for _, path := range []string{shared.Server.Command.Path, shared.Agent("help").Command.Path} {
 		help := fleettest.NewTool(t, fleet.Program{Path: path}).OK("--help")
-		flags := regexp.MustCompile(`(?m)^ {6}(--[a-z-]+)`).FindAllStringSubmatch(help, -1)
+		flags := regexp.MustCompile(`(?m)^ {6}(--[a-z0-9-]+)`).FindAllStringSubmatch(help, -1)
 		if len(flags) == 0 {
 			t.Fatalf("no flags in:\n%s", help)
 		}

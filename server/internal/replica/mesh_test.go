@@ -97,20 +97,17 @@ func TestOnlyAServersCertificateOpensALink(t *testing.T) {
 	foreign, err := auth.LoadAuthority(t.Context(), newShared(t).store)
 	check(t, err)
 
-	for name, show := range map[string]func(*tls.CertificateRequestInfo) (*tls.Certificate, error){
-		"a server": p.authority.ReplicaTLS("c").GetClientCertificate,
-		"nobody":   nil,
-		"an agent": func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-			return &tls.Certificate{Certificate: [][]byte{agent}, PrivateKey: key}, nil
-		},
-		"another store's server": foreign.ReplicaTLS("c").GetClientCertificate,
+	for name, config := range map[string]*tls.Config{
+		"a server":               p.authority.ReplicaTLS("c"),
+		"nobody":                 {},
+		"an agent":               {Certificates: []tls.Certificate{{Certificate: [][]byte{agent}, PrivateKey: key}}},
+		"another store's server": {GetClientCertificate: foreign.ReplicaTLS("c").GetClientCertificate},
 	} {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		conn, err := tunnel.Dial(ctx, p.client, tunnel.Replicas(p.authority.Fingerprint()), "c", p.first.Self())
 		cancel()
 		check(t, err)
-		config := p.authority.ReplicaTLS("c")
-		config.ServerName, config.NextProtos, config.GetClientCertificate = auth.ReplicaName(p.first.Self()), []string{"h2"}, show
+		config.ServerName, config.NextProtos, config.RootCAs = auth.ReplicaName(p.first.Self()), []string{"h2"}, p.authority.ReplicaTLS("c").RootCAs
 		// A server that accepts the certificate goes on to HTTP/2, and speaks first.
 		_, err = io.ReadFull(tls.Client(conn, config), make([]byte, 1))
 		if refused := err != nil && strings.Contains(err.Error(), "remote error: tls"); refused == (name == "a server") {

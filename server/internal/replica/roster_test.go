@@ -87,7 +87,7 @@ func TestASecondServerIsRefusedUnlessBothAreLinked(t *testing.T) {
 }
 
 func TestACrashedServerIsWaitedForOnlyFromAnotherPlace(t *testing.T) {
-	simulate(t, func(t *testing.T, s *shared) {
+	simulate(t, func(_ *testing.T, s *shared) {
 		s.pose("a", false, time.Hour)
 		s.join("a", false, 0).Leave()
 		s.join("b", false, 8*time.Second)
