@@ -18,7 +18,7 @@ include tools/tools.mk tools/objects.mk
 TESTBED = TESTBED_TOOLS="$(TOOLS)" TESTBED_BIN="$(CURDIR)/bin"
 
 .PHONY: build install images generate check-generated fmt lint lint-go lint-proto lint-breaking lint-modules align
-.PHONY: test differential demo demo-stop bench chaos chaos-replicas chaos-sabotage tools clean help
+.PHONY: test differential demo demo-stop bench bench-fleet chaos chaos-replicas chaos-sabotage tools clean help
 
 build: ## Build the three programs into bin/
 	go build -ldflags '-s -w $(STAMP)' -o bin/ $(PROGRAMS)
@@ -89,6 +89,10 @@ bench: build $(API_TOOLS) $(HELM) ## Time the CLI beside Helm (ONLY=loopback,del
 	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/bench
 	@$(TESTBED) bin/dev/bench $(addprefix -only=,$(ONLY)) $(addprefix -chart=,$(CHART)) $(addprefix -set=,$(SET)) $(addprefix -via=,$(VIA)) \
 		$(addprefix -runs=,$(RUNS)) $(addprefix -helm-runs=,$(HELM_RUNS)) $(addprefix -helmfile=,$(HELMFILE)) $(BENCHFLAGS)
+
+bench-fleet: build ## Time one server with simulated agents (AGENTS=1000, RELEASES=50, STORES=sqlite,postgres)
+	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/scale
+	@$(TESTBED) bin/dev/scale $(addprefix -agents=,$(AGENTS)) $(addprefix -releases=,$(RELEASES)) $(addprefix -stores=,$(STORES)) $(BENCHFLAGS)
 
 chaos: build $(API_TOOLS) ## Run the whole fault suite (SEED=, ROUND=, FAULTS=regexp, LANES=)
 	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/chaos

@@ -97,6 +97,9 @@ func (p *Postgres) Start(ctx context.Context) (err error) {
 	return p.process.Await(ctx, func(ctx context.Context) error { return p.exec(ctx, "SELECT 1") })
 }
 
+// PID returns the ID of the process whose children are the backends.
+func (p *Postgres) PID() int { return p.process.PID() }
+
 // Kill is a crash: every process quits at once, and the next start recovers from
 // the log. It is not kill -9, which would leave the backends running for a while.
 func (p *Postgres) Kill() { p.end(syscall.SIGQUIT) }

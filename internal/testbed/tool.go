@@ -101,6 +101,11 @@ func BuildNATS(ctx context.Context) (string, error) {
 	return link(ctx, "nats-server", "github.com/nats-io/nats-server/v2")
 }
 
+// BuildSimulator returns the path of the program that runs simulated agents.
+func BuildSimulator(ctx context.Context) (string, error) {
+	return link(ctx, "simulator", "./agent/internal/cmd/simulator")
+}
+
 // BuildAs returns the path of flotilla-server or flotilla-agent, stamped as a release would be.
 func BuildAs(ctx context.Context, program, version string) (string, error) {
 	return link(ctx, program+"-"+version, "./"+strings.TrimPrefix(program, "flotilla-")+"/cmd/"+program,

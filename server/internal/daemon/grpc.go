@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/flotilla-sh/flotilla/internal/chart"
+	"github.com/flotilla-sh/flotilla/internal/instrument"
 	"github.com/flotilla-sh/flotilla/internal/link"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/access"
@@ -31,6 +32,9 @@ const maxRequest = chart.MaxValuesBytes + 2<<20
 func newGRPCServer(secure *tls.Config, guard *access.Guard, observer *observe.Observer, metrics prometheus.Registerer, log hclog.Logger) *grpc.Server {
 	i := interceptor{log: log, calls: promauto.With(metrics).NewCounterVec(
 		prometheus.CounterOpts{Name: "flotilla_grpc_calls_total", Help: "Finished gRPC calls."}, []string{"method", "code"})}
+	i.durations = promauto.With(metrics).NewHistogramVec(prometheus.HistogramOpts{
+		Name: "flotilla_grpc_call_duration_seconds", Help: "Time that gRPC calls without a stream took.", Buckets: instrument.CallBuckets(),
+	}, []string{"method"})
 	return grpc.NewServer(
 		grpc.Creds(credentials.NewTLS(secure)),
 		grpc.UnaryInterceptor(i.unary),
@@ -51,11 +55,13 @@ func newGRPCServer(secure *tls.Config, guard *access.Guard, observer *observe.Ob
 }
 
 type interceptor struct {
-	log   hclog.Logger
-	calls *prometheus.CounterVec
+	log       hclog.Logger
+	calls     *prometheus.CounterVec
+	durations *prometheus.HistogramVec
 }
 
 func (i interceptor) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (response any, err error) {
+	defer prometheus.NewTimer(i.durations.WithLabelValues(info.FullMethod)).ObserveDuration()
 	err = i.around(info.FullMethod, func() (err error) {
 		response, err = handler(ctx, request)
 		return err
