@@ -126,3 +126,25 @@ spec: {group: dead.example.com, version: v1, groupPriorityMinimum: 1, versionPri
 	r.Flotilla.OK("uninstall", "app")
 	r.want(configMap("b", "x"), ".kind", absent)
 }
+
+// The agent remembers how a CRD compared, until either side changes.
+func TestASchemaInCRDsIsComparedAgainOnceEitherSideChanges(t *testing.T) {
+	r := newRelease(t)
+	crd := r.crd("v1")
+	warns := func(crd string, want bool) {
+		t.Helper()
+		for range 2 {
+			said := r.deploy(fleettest.Chart(t, fleettest.Files{"crds/widget.yaml": crd, "templates/a.yaml": configMap("a", "x")}))
+			if strings.Contains(said, "--upgrade-crds") != want {
+				t.Fatalf("want a warning: %t, got:\n%s", want, said)
+			}
+		}
+	}
+	warns(crd, false)
+	warns(strings.Replace(crd, "integer", "string", 1), true)
+	// Kubernetes drops this field, so the text differs and the schema doesn't.
+	warns(strings.Replace(crd, "integer", "integer, nullable: false", 1), false)
+	warns(crd, false)
+	r.edit(crd, `{"spec":{"versions":[{"name":"v1","served":true,"storage":true,"schema":{"openAPIV3Schema":{"type":"object"}}}]}}`)
+	warns(crd, true)
+}

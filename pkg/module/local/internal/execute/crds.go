@@ -1,15 +1,11 @@
 package execute
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -31,6 +27,8 @@ type definition struct {
 
 	meta        *live.Meta
 	established bool
+	// recalled is set if an earlier comparison still holds.
+	recalled *likeness
 	// action is what is to be done.
 	action flotillav1.Action
 }
@@ -46,6 +44,7 @@ func (r *run) readFolder(ctx context.Context) error {
 			})
 		}
 	}
+	r.recall(ctx)
 	return parallel.Together(ctx, r.Concurrency, r.folder, func(ctx context.Context, d *definition) error {
 		differs, err := r.compare(ctx, d)
 		switch {
@@ -80,6 +79,10 @@ func (r *run) requestOf(ctx context.Context, d *definition) (apply.Request, erro
 
 // compare reads the live object, and reports whether the chart's differs.
 func (r *run) compare(ctx context.Context, d *definition) (differs bool, err error) {
+	if d.recalled != nil {
+		d.established = d.recalled.established
+		return !d.recalled.same, nil
+	}
 	request, err := r.requestOf(ctx, d)
 	if errors.Is(err, kube.ErrNotServed) && !d.id.IsCRD() {
 		return true, nil
@@ -98,28 +101,17 @@ func (r *run) compare(ctx context.Context, d *definition) (differs bool, err err
 		return differs, nil
 	}
 
-	// A dry run of a large CRD takes the API server seconds, so these are compared here.
-	body, err := r.Kube.Read(ctx, r.Kube.Request(http.MethodGet, request.Resource, "", d.id.Name))
-	if apierrors.IsNotFound(err) {
+	found, err := r.liken(ctx, d, request.Address)
+	switch {
+	case apierrors.IsNotFound(err):
 		return true, nil
-	}
-	if apierrors.IsForbidden(err) && !d.upgrade {
+	case apierrors.IsForbidden(err) && !d.upgrade:
 		return r.compareUnread(ctx, d, err)
-	}
-	var current, wanted apiextensionsv1.CustomResourceDefinition
-	if err == nil {
-		err = json.Unmarshal(body, &current)
-	}
-	if err != nil {
+	case err != nil:
 		return true, kube.Problem(err, "reading %s", d.id)
 	}
-	d.meta = &live.Meta{ObjectMeta: current.ObjectMeta}
-	d.established = slices.ContainsFunc(current.Status.Conditions, func(c apiextensionsv1.CustomResourceDefinitionCondition) bool {
-		return c.Type == apiextensionsv1.Established && c.Status == apiextensionsv1.ConditionTrue
-	})
-	same := json.Unmarshal(d.object.GetContent().GetData(), &wanted) == nil && sameSpec(&current, &wanted) &&
-		(!d.upgrade || includes(current.Labels, wanted.Labels) && includes(current.Annotations, wanted.Annotations))
-	return !same, nil
+	d.established = found.established
+	return !found.same, nil
 }
 
 // compareUnread is for a CRD that may not be read. One whose kind is served was
@@ -134,31 +126,6 @@ func (r *run) compareUnread(ctx context.Context, d *definition, refusal error) (
 	}
 	d.meta, d.established = &live.Meta{}, true
 	return false, nil
-}
-
-func sameSpec(current, wanted *apiextensionsv1.CustomResourceDefinition) bool {
-	// An operator sets up its conversion webhook itself, or has the CA put in.
-	if wanted.Spec.Conversion == nil {
-		current.Spec.Conversion = nil
-	}
-	var specs [2][]byte
-	for i, crd := range []*apiextensionsv1.CustomResourceDefinition{current, wanted} {
-		apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(crd)
-		if webhook := crd.Spec.Conversion.Webhook; webhook != nil && webhook.ClientConfig != nil {
-			webhook.ClientConfig.CABundle = nil
-		}
-		specs[i], _ = json.Marshal(crd.Spec)
-	}
-	return bytes.Equal(specs[0], specs[1])
-}
-
-func includes(all, some map[string]string) bool {
-	for key, value := range some {
-		if all[key] != value {
-			return false
-		}
-	}
-	return true
 }
 
 // installCRDs writes the CRDs first, as the folder's other objects may be of their kinds.

@@ -38,6 +38,8 @@ type Executor struct {
 	// journal as that left it. Should the Secret be deleted, this is all that
 	// tells which hooks have run and that objects were written.
 	interrupted sync.Map
+	// likenesses has the last likeness of each CRD, by its name.
+	likenesses sync.Map
 }
 
 // Run makes one attempt at a command.

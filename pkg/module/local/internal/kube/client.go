@@ -7,6 +7,8 @@ package kube
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"sync/atomic"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/dynamic"
@@ -58,6 +61,8 @@ func New(config *rest.Config, log hclog.Logger) (*Client, error) {
 	config.UserAgent = "flotilla/" + version.String()
 	config.WarningHandlerWithContext = warningHandler{log}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return acting{next} })
+	// The API server is near, and what is large is mostly compressed already: Helm's records.
+	config.DisableCompression = true
 	// It would cut watches and log streams short.
 	config.Timeout = 0
 	if config.RateLimiter == nil && config.QPS > 0 {
@@ -124,6 +129,22 @@ func (c *Client) Request(method string, resource Resource, namespace, name strin
 // Secrets returns a typed client for a namespace's Secrets.
 func (c *Client) Secrets(namespace string) *gentype.ClientWithList[*corev1.Secret, *corev1.SecretList] {
 	return gentype.NewClientWithList("secrets", c.core, c.parameters, namespace, zero[corev1.Secret], zero[corev1.SecretList])
+}
+
+// PutSecret creates a Secret, or updates one that has a version. The answer
+// leaves out the data, which may be a megabyte.
+func (c *Client) PutSecret(ctx context.Context, secret *corev1.Secret) (*metav1.PartialObjectMetadata, error) {
+	request := c.core.Post()
+	if secret.ResourceVersion != "" {
+		request = c.core.Put().Name(secret.Name)
+	}
+	result := request.Namespace(secret.Namespace).Resource("secrets").SetHeader("Accept", AcceptMetadata).Body(secret).Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, err
+	}
+	answer, _ := result.Raw()
+	written := &metav1.PartialObjectMetadata{}
+	return written, json.Unmarshal(answer, written)
 }
 
 // ConfigMaps returns a typed client for a namespace's ConfigMaps.

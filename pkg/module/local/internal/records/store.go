@@ -96,14 +96,9 @@ func (s Store) get(ctx context.Context, release *flotillav1.ReleaseRef, revision
 
 // put creates a Secret, or updates one that was read, and returns its UID.
 func (s Store) put(ctx context.Context, secret *corev1.Secret) (string, error) {
-	secrets := s.Kube.Secrets(secret.Namespace)
-	var written *corev1.Secret
+	var written *metav1.PartialObjectMetadata
 	write := func(ctx context.Context) (err error) {
-		if secret.ResourceVersion == "" {
-			written, err = secrets.Create(ctx, secret, metav1.CreateOptions{})
-		} else {
-			written, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})
-		}
+		written, err = s.Kube.PutSecret(ctx, secret)
 		return err
 	}
 	err := s.Kube.Retry(ctx, func(ctx context.Context) error {
