@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,6 +18,11 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
+// headStart is how long the first Event waits for its command to end. After a
+// write to any other kind, the API server holds a consistent list of Secrets for
+// up to 100 ms, and a command begins with such lists.
+const headStart = time.Second
+
 // Story is the Events of one attempt at a command. Its methods never block,
 // and must be called in turn.
 type Story struct {
@@ -23,6 +30,8 @@ type Story struct {
 	cmd      *modulev1.Command
 	verb     flotillav1.Verb
 	begun    bool
+	// tellBegun queues the first Event, once. It is nil if there is none.
+	tellBegun func()
 	// early is the first Event, if its namespace did not exist yet. Only the
 	// recorder's goroutine uses it.
 	early *corev1.Event
@@ -44,13 +53,16 @@ func (s *Story) Begin(ctx context.Context) {
 		return
 	}
 	r, event := s.recorder, s.event(corev1.EventTypeNormal, s.action()+"Started", "started")
-	r.later(func() {
-		if err := r.write(ctx, event); apierrors.IsNotFound(err) {
-			s.early = event
-		} else {
-			r.account(ctx, err)
-		}
+	s.tellBegun = sync.OnceFunc(func() {
+		r.later(func() {
+			if err := r.write(ctx, event); apierrors.IsNotFound(err) {
+				s.early = event
+			} else {
+				r.account(ctx, err)
+			}
+		})
 	})
+	time.AfterFunc(headStart, s.tellBegun)
 }
 
 // End tells the command's result. A command that was refused before it began
@@ -58,6 +70,9 @@ func (s *Story) Begin(ctx context.Context) {
 func (s *Story) End(ctx context.Context, result *modulev1.Result) {
 	if !s.begun && !result.GetWrote() {
 		return
+	}
+	if s.tellBegun != nil {
+		s.tellBegun()
 	}
 	r, event := s.recorder, s.outcome(result)
 	if event == nil {
