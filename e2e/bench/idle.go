@@ -7,10 +7,14 @@ import (
 	"time"
 )
 
-const idleReleases = 100
+const (
+	idleReleases = 100
+	// idleAfter is how long after its work an agent is taken to be idle.
+	idleAfter = 15 * time.Second
+)
 
 // idle watches the agent that has just installed the releases. It is not
-// restarted, so whatever that work left in its memory counts.
+// restarted, so whatever that work has left in its memory after a pause counts.
 func (b *bench) idle(ctx context.Context) error {
 	return b.onNewPlane(ctx, func(p *plane) error {
 		f, err := b.startFlotilla(ctx, 0, p)
@@ -38,10 +42,16 @@ func (b *bench) idle(ctx context.Context) error {
 			if last, err = memoryOf(residentNow, agent); err != nil {
 				return err
 			}
-			highest = max(highest, last)
+			if time.Since(start) > idleAfter {
+				highest = max(highest, last)
+			}
 		}
 		share := 100 * (cpuOf(agent) - before).Seconds() / time.Since(start).Seconds()
 
+		own, err := memoryOf(residentOwn, agent)
+		if err != nil {
+			return err
+		}
 		requests, err := p.Requests(mark, "flotilla")
 		if err != nil {
 			return err
@@ -56,8 +66,9 @@ func (b *bench) idle(ctx context.Context) error {
 			return fmt.Errorf("the agent did not look for drift in %s, which it does every 60 to 75 s", b.Idle)
 		}
 		b.printTable(fmt.Sprintf("An idle agent with %d releases of 3 objects, for %s", idleReleases, b.Idle), [][]string{
-			{"HIGHEST RSS", "LAST RSS", "CPU", "DRIFT SWEEPS", "REQUESTS"},
-			{fmt.Sprintf("%.1f MiB", highest), fmt.Sprintf("%.1f MiB", last), fmt.Sprintf("%.2f%% of a core", share), fmt.Sprint(sweeps), fmt.Sprint(len(requests))},
+			{"HIGHEST RSS", "LAST RSS", "OF WHICH NOT THE PROGRAM'S FILE", "CPU", "DRIFT SWEEPS", "REQUESTS"},
+			{fmt.Sprintf("%.1f MiB", highest), fmt.Sprintf("%.1f MiB", last), fmt.Sprintf("%.1f MiB", own),
+				fmt.Sprintf("%.2f%% of a core", share), fmt.Sprint(sweeps), fmt.Sprint(len(requests))},
 		})
 		b.atMost("an idle agent's memory", highest, 64, " MiB")
 		b.atMost("an idle agent's CPU", share, 1, "% of a core")

@@ -52,6 +52,7 @@ func children(parent int) (pids []int) {
 // The measures of a process's resident memory.
 const (
 	residentNow  = "VmRSS"
+	residentOwn  = "RssAnon"
 	residentPeak = "VmHWM"
 )
 

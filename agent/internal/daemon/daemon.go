@@ -81,6 +81,10 @@ func Run(ctx context.Context, settings Settings, log hclog.Logger) error {
 		group.Go(func() error { return probe.Serve(working, listener, probe.Handler(d.ready, d.metrics())) })
 	}
 	group.Go(func() error { return memory.Run(running) })
+	group.Go(func() error {
+		memwatch.TrimWhenIdle(running)
+		return nil
+	})
 	group.Go(func() error { return d.work(working) })
 
 	<-running.Done()
