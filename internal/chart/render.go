@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	"helm.sh/helm/v4/pkg/chart/common"
 	"helm.sh/helm/v4/pkg/chart/common/util"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
+	"github.com/flotilla-sh/flotilla/internal/helmrecord"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -51,6 +53,8 @@ type Input struct {
 	PostRendered *flotillav1.RenderedFiles
 	// WantChartFiles fills Content.ChartFiles.
 	WantChartFiles bool
+	// WantPackedFiles fills Output.PackedFiles.
+	WantPackedFiles bool
 }
 
 // Output is a rendered revision. Its CRDs, their kinds and files, and
@@ -66,7 +70,9 @@ type Output struct {
 	CRDKinds []*modulev1.Kind
 	// CRDFiles are the files that they came from.
 	CRDFiles []File
-	Warnings []string
+	// PackedFiles is the chart's files as Helm's record begins with them.
+	PackedFiles []byte
+	Warnings    []string
 }
 
 // File is a file of a chart, with a path such as "app/charts/db/crds/a.yaml".
@@ -79,6 +85,31 @@ type File struct {
 // and an error from lookup keeps its own. Helm's remarks on values go to the
 // default logger: see LogHandler.
 func (b *Bundle) Render(ctx context.Context, in Input, lookup Lookup) (*Output, error) {
+	if !in.WantPackedFiles {
+		return b.render(ctx, in, lookup)
+	}
+	// Templates run on one core, which leaves another for this.
+	var packed []byte
+	var packing errgroup.Group
+	packing.Go(func() error {
+		files, err := b.recordFiles()
+		if err == nil {
+			packed, err = helmrecord.PackChartFiles(files)
+		}
+		return err
+	})
+	out, err := b.render(ctx, in, lookup)
+	if packErr := packing.Wait(); err == nil && packErr != nil {
+		err = problem.New(problem.Chart, "encoding the chart's files: %w", packErr)
+	}
+	if err != nil {
+		return nil, err
+	}
+	out.PackedFiles = packed
+	return out, nil
+}
+
+func (b *Bundle) render(ctx context.Context, in Input, lookup Lookup) (*Output, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

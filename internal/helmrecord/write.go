@@ -20,6 +20,7 @@ const (
 	recordStart = `{"chart":{`
 	// outcomeName names the last member in its gzip header, so that it can be found.
 	outcomeName = "flotilla-outcome"
+	smallMember = 16 << 10
 )
 
 // PackChartFiles returns the first member of a record, given RevisionContent.chart_files.
@@ -113,6 +114,16 @@ func members(object []byte) []byte {
 
 func pack(name string, level int, pieces ...[]byte) ([]byte, error) {
 	var out bytes.Buffer
+	// A writer of any other level allocates a megabyte, and gains little on so few bytes.
+	if size := 0; level == gzip.DefaultCompression {
+		for _, piece := range pieces {
+			size += len(piece)
+		}
+		if size < smallMember {
+			level = gzip.StatelessCompression
+			pieces = [][]byte{bytes.Join(pieces, nil)}
+		}
+	}
 	w, err := gzip.NewWriterLevel(&out, level)
 	if err != nil {
 		return nil, err

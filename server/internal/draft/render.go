@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/flotilla-sh/flotilla/internal/chart"
-	"github.com/flotilla-sh/flotilla/internal/helmrecord"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/confine"
@@ -28,7 +27,7 @@ func (d *Draft) render(ctx context.Context, in chart.Input) error {
 	if packed, ok := d.packedCharts.Get(request.GetDigest()); ok && d.ledger.Renew(ctx, packed) == nil {
 		d.chartFiles = packed
 	}
-	in.WantChartFiles = d.chartFiles == "" && !in.FilesOnly
+	in.WantPackedFiles = d.chartFiles == "" && !in.FilesOnly
 
 	if rendered := request.GetPostRendered(); rendered != nil {
 		if rendered.GetRevision() != d.Revision.GetNumber() {
@@ -55,8 +54,8 @@ func (d *Draft) render(ctx context.Context, in chart.Input) error {
 	for _, crd := range out.CRDs {
 		d.Content.Crds = append(d.Content.Crds, crd.GetRef())
 	}
-	if in.WantChartFiles {
-		return d.storeChartFiles(ctx)
+	if in.WantPackedFiles {
+		return d.storeChartFiles(ctx, out.PackedFiles)
 	}
 	return nil
 }
@@ -73,17 +72,11 @@ func (d *Draft) run(ctx context.Context, in chart.Input) (*chart.Output, error) 
 	return out, cmp.Or(d.req.Gate.Refusal(), err)
 }
 
-// storeChartFiles moves the chart's files out of the content, to where all
-// revisions of the chart share them.
-func (d *Draft) storeChartFiles(ctx context.Context) error {
-	packed, err := helmrecord.PackChartFiles(d.Content.GetChartFiles())
-	if err != nil {
-		return err
-	}
+// storeChartFiles keeps the chart's files where all its revisions share them.
+func (d *Draft) storeChartFiles(ctx context.Context, packed []byte) (err error) {
 	if d.chartFiles, err = d.ledger.Blobs().Put(ctx, packed); err != nil {
 		return err
 	}
 	d.packedCharts.Add(d.req.Chart.GetDigest(), d.chartFiles)
-	d.Content.ChartFiles = nil
 	return nil
 }

@@ -64,7 +64,7 @@ func (d *Draft) weigh(ctx context.Context, latest *storev1.Revision, group *flot
 // generated passwords stay. If it is due to the cluster, the new output stands.
 func (d *Draft) steady(ctx context.Context, latest *storev1.Revision, content *flotillav1.RevisionContent) error {
 	old, in := latest.GetSummary(), d.rendered
-	in.WantChartFiles, in.Revision = false, old.GetNumber()
+	in.WantPackedFiles, in.Revision = false, old.GetNumber()
 	if copied := old.GetRollbackRevision(); copied != 0 {
 		in.Revision = copied
 	}
