@@ -12,12 +12,12 @@ VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null)
 STAMP    = $(if $(VERSION),-X $(MODULE)/internal/version.stamp=$(VERSION))
 
 .DEFAULT_GOAL := build
-include tools/tools.mk tools/objects.mk
+include tools/dist.mk tools/tools.mk tools/objects.mk
 
 # Tells internal/testbed where the tools are, and that bin/ is fresh.
 TESTBED = TESTBED_TOOLS="$(TOOLS)" TESTBED_BIN="$(CURDIR)/bin"
 
-.PHONY: build install images generate check-generated fmt lint lint-go lint-proto lint-breaking lint-modules align
+.PHONY: build install generate check-generated fmt lint lint-go lint-proto lint-breaking lint-modules align
 .PHONY: test differential demo demo-stop bench bench-fleet chaos chaos-replicas chaos-sabotage tools clean help
 
 build: ## Build the three programs into bin/
@@ -26,16 +26,6 @@ build: ## Build the three programs into bin/
 install: build ## Install them into PREFIX/bin
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 0755 $(addprefix bin/,$(notdir $(PROGRAMS))) "$(DESTDIR)$(PREFIX)/bin"
-
-REGISTRY ?= localhost
-SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || echo 0)
-
-# Nothing of the machine or the moment goes in, so a commit always has the same digests.
-images: ## Build amd64 and arm64 images of server and agent into dist/images (REGISTRY=, PUSH=1)
-	for arch in amd64 arm64; do CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build -trimpath -buildvcs=false -tags timetzdata \
-		-ldflags '-s -w $(STAMP)' -o dist/linux-$$arch/ $(filter-out ./cli/%,$(PROGRAMS)) || exit; done
-	go run -ldflags '$(STAMP)' ./deploy/image -registry '$(REGISTRY)' -epoch $(SOURCE_DATE_EPOCH) \
-		-revision '$(shell git rev-parse HEAD 2>/dev/null)' $(if $(filter-out 0,$(PUSH)),-push)
 
 BUF_GENERATE = PATH="$(dir $(PROTOC_GEN_GO)):$(dir $(PROTOC_GEN_GO_GRPC)):$$PATH" $(BUF) generate
 
@@ -112,4 +102,4 @@ clean: ## Remove build output; the tool cache stays
 	rm -rf bin dist
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile tools/dist.mk

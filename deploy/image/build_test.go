@@ -1,4 +1,4 @@
-package main
+package image
 
 import (
 	"archive/tar"
@@ -79,6 +79,9 @@ func TestPushedImagesHoldWhatAPodNeeds(t *testing.T) {
 			modes, contents := extract(image)
 			if !strings.HasSuffix(contents[program], program+arch) || modes[program] != 0o755 || modes["tmp"] != 0o1777 {
 				t.Errorf("%s for %s has the wrong program, or the wrong modes in %v", program, arch, modes)
+			}
+			if modes[home]&0o005 != 0o005 {
+				t.Errorf("a user that the platform assigns can't enter the home folder, of mode %o", modes[home])
 			}
 			if !x509.NewCertPool().AppendCertsFromPEM([]byte(contents["etc/ssl/certs/ca-certificates.crt"])) {
 				t.Error("there are no certificate authorities")

@@ -1,4 +1,4 @@
-package main
+package image
 
 import (
 	"archive/tar"
@@ -41,7 +41,9 @@ func baseFiles() []file {
 		{name: "etc/ssl/certs/", mode: 0o755},
 		{name: "etc/ssl/certs/ca-certificates.crt", mode: 0o644, data: roots()},
 		{name: "home/", mode: 0o755},
-		{name: home + "/", mode: 0o750, owner: user},
+		// OpenShift runs the image as another user, who must be able to start in
+		// this folder and to find that it has no kubeconfig.
+		{name: home + "/", mode: 0o755, owner: user},
 		{name: "tmp/", mode: 0o1777},
 		{name: "var/", mode: 0o755},
 		{name: "var/lib/", mode: 0o755},

@@ -1,0 +1,22 @@
+//go:build ignore
+
+// Command pack makes archives and images of compiled programs, for the Makefile.
+// The build tag keeps `go install ./...` from installing it.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flotilla-sh/flotilla/deploy/archive"
+	"github.com/flotilla-sh/flotilla/deploy/image"
+)
+
+func main() {
+	root := &cobra.Command{Use: "pack", SilenceUsage: true}
+	root.AddCommand(archive.Command(), image.Command())
+	if root.Execute() != nil {
+		os.Exit(1)
+	}
+}
