@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"text/template"
+	"sync/atomic"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
@@ -28,22 +28,22 @@ var position = regexp.MustCompile(`[^\s(]+/templates/[^:]+(:\d+)+`)
 // value, often a whole configuration file with its passwords.
 var tplText = regexp.MustCompile(`(error during tpl function execution|cannot parse template)(?: for)? "(?:[^"\\]|\\.)*"`)
 
-// execute runs the templates.
-func execute(ctx context.Context, c *helmchart.Chart, scope common.Values, in Input, lookup Lookup) (*flotillav1.RenderedFiles, error) {
-	e := engine.Engine{EnableDNS: in.EnableDNS}
+// execute runs the templates, and sets unrepeatable if they draw on more than their scope.
+func execute(ctx context.Context, c *helmchart.Chart, scope common.Values, in Input, lookup Lookup, unrepeatable *atomic.Bool) (*flotillav1.RenderedFiles, error) {
+	unrepeatable.Store(in.EnableDNS)
+	e := engine.Engine{EnableDNS: in.EnableDNS, CustomTemplateFuncs: watchChance(unrepeatable)}
 	// The engine turns errors into text, which would lose this one's reason.
 	var lookupErr error
 	if lookup != nil {
-		e.CustomTemplateFuncs = template.FuncMap{
-			"lookup": func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-				var found map[string]any
-				found, lookupErr = lookup.find(ctx, &modulev1.LookupRequest{
-					Release: in.Release, ApiVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name,
-				})
-				return found, lookupErr
-			},
+		e.CustomTemplateFuncs["lookup"] = func(apiVersion, kind, namespace, name string) (found map[string]any, _ error) {
+			unrepeatable.Store(true)
+			found, lookupErr = lookup.find(ctx, &modulev1.LookupRequest{
+				Release: in.Release, ApiVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name,
+			})
+			return found, lookupErr
 		}
 	}
+
 	files, err := e.RenderWithContext(ctx, c, scope)
 	if lookupErr != nil {
 		return nil, fmt.Errorf("%s: %w", location(err), lookupErr)

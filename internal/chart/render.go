@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -73,6 +74,8 @@ type Output struct {
 	// PackedFiles is the chart's files as Helm's record begins with them.
 	PackedFiles []byte
 	Warnings    []string
+	// Repeatable is set if the templates ran, and used no lookup, chance or clock.
+	Repeatable bool
 }
 
 // File is a file of a chart, with a path such as "app/charts/db/crds/a.yaml".
@@ -144,9 +147,11 @@ func (b *Bundle) render(ctx context.Context, in Input, lookup Lookup) (*Output, 
 		if lookup != nil && in.WithCRDAPIs {
 			lookup = lookup.afterCRDs(out, in.Capabilities.GetApiVersions())
 		}
-		if files, err = execute(ctx, c, scope, in, lookup); err != nil {
+		var unrepeatable atomic.Bool
+		if files, err = execute(ctx, c, scope, in, lookup, &unrepeatable); err != nil {
 			return nil, err
 		}
+		out.Repeatable = !unrepeatable.Load()
 	}
 	if err := checkFiles(files); err != nil {
 		return nil, err

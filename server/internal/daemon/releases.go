@@ -58,7 +58,7 @@ func (d *daemon) startReleases() error {
 	d.onStop(func(context.Context) { pool.Close() })
 
 	ledger := release.NewLedger(d.store)
-	surveyor, drafter := survey.New(ledger, d.store.Epoch), draft.New(ledger, pool, settings.HistoryMax)
+	surveyor, drafter := survey.New(ledger, d.store.Epoch), draft.New(ledger, render.NewSharing(pool), settings.HistoryMax)
 	engine := operation.Start(operation.Parts{
 		Placement: d.clusters, Mesh: d.mesh,
 		Store: d.store, Audit: d.audit, Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters, Log: d.log.Named("operation"), Observer: d.observer,
