@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
@@ -29,6 +30,9 @@ No server starts on an unfinished copy either: run the same command again.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			to, out := target(*from, named), cmd.OutOrStdout()
+			if (named.Kubeconfig != "" || named.Namespace != "") && !to.UsesCluster() {
+				return problem.New(problem.Invalid, "--to-kubeconfig and --to-namespace have no effect on this copy: give --to-storage configmap, secret or crd, or --to-key-secret")
+			}
 			options.Progress = func(step string) { fmt.Fprintln(cmd.ErrOrStderr(), step+"...") }
 			report, err := store.Migrate(cmd.Context(), *from, to, options)
 			if err != nil {
@@ -41,6 +45,9 @@ No server starts on an unfinished copy either: run the same command again.`,
 				fmt.Fprintln(cmd.ErrOrStderr(), "WARNING: servers still start on the source. Never let both stores reach the same agents.")
 			case !from.SameRecords(to):
 				fmt.Fprintf(out, "No server starts on %s any more; its records are yours to delete.\n", from.Place())
+				if to.KeyPlace() == from.KeyPlace() {
+					fmt.Fprintf(cmd.ErrOrStderr(), "WARNING: the copy can't be read without %s: keep that when you delete the source.\n", to.KeyPlace())
+				}
 			}
 			if options.NewDataKey && from.KeyPlace() == to.KeyPlace() {
 				fmt.Fprintln(cmd.ErrOrStderr(), "WARNING: the copy has the source's root key. If that has leaked, run rotate-key before migrating, or give --to-key-file.")

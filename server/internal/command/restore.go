@@ -31,6 +31,9 @@ The store gets a new epoch, so that clusters accept it over the one that it repl
 			if restored.Replaced != "" {
 				fmt.Fprintf(out, "The previous store is now in %s.\n", restored.Replaced)
 			}
+			if restored.Unsaved != nil {
+				fmt.Fprintf(cmd.ErrOrStderr(), "WARNING: its blobs are only in %s, where the restored store will collect them: copy that before starting a server (%v)\n", config.Objects, restored.Unsaved)
+			}
 			fmt.Fprintf(out, "Restored to %s. Start the server with the root key %s.\n", config.Place(), config.KeyPlace())
 			fmt.Fprintln(out, trustWarning)
 			if restored.ClockBehind {

@@ -22,6 +22,9 @@ func New() *cobra.Command {
 
 The first start writes DATA-DIR/admin.yaml, the administrator's config for
 flotilla. Each flag is also a variable, such as FLOTILLA_DATA_DIR.`
+	root.Example = `  flotilla-server --data-dir data
+  flotilla-server --data-dir data --local-cluster home --kubeconfig ~/.kube/config
+  flotilla-server --data-dir /var/lib/flotilla --listen :44134 --nats-listen :4222 --advertise flotilla.example.com:44134`
 	settings.AddFlags(root.Flags())
 	// Subcommands share these, and find them in settings.Store when they run.
 	daemon.AddStoreFlags(root.PersistentFlags(), &settings.Store)

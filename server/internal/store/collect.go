@@ -73,7 +73,7 @@ func (b *Blobs) remove(ctx context.Context, entry blobEntry) (err error) {
 func (b *Blobs) sweep(ctx context.Context, inUse map[string]bool) error {
 	cutoff := b.now().Add(-abandonedAfter)
 	for after := ""; ; {
-		keys, err := b.store.content.Keys(ctx, after, pageSize)
+		keys, err := b.store.content.Keys(ctx, after, max(pageSize, b.store.longestPage))
 		if err != nil || len(keys) == 0 {
 			return failure(ctx, "be read", err)
 		}

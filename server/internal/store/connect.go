@@ -68,7 +68,7 @@ func (s *Store) connectCluster(ctx context.Context, config Config) error {
 	if err != nil {
 		return failure(ctx, "be opened", err)
 	}
-	s.records, s.content, s.sweep = db.Records(), db.Blobs(), db.Sweep
+	s.records, s.content, s.sweep, s.longestPage = db.Records(), db.Blobs(), db.Sweep, clusterPage
 	if config.Driver == CRD {
 		s.records = displayed{s.records, s}
 	}

@@ -38,6 +38,7 @@ func Migrate(ctx context.Context, from, to Config, options MigrateOptions) (*Rep
 		return nil, fmt.Errorf("the target: %w", err)
 	}
 	m := &migration{transfer: transfer{source: &Store{}, target: &Store{}, config: to}, from: from, options: options}
+	m.contentStays = from.Objects.External() && from.Objects.Same(to.Objects)
 	defer m.source.Close()
 	defer m.target.Close()
 	if err := m.source.connect(ctx, from); err != nil {
@@ -125,7 +126,7 @@ func (m *migration) moveAll(ctx context.Context) (*Report, error) {
 }
 
 func (m *migration) openTarget(ctx context.Context) error {
-	if m.options.KeepSource && m.keepsContent() {
+	if m.options.KeepSource && m.keepsClaim() {
 		return problem.New(problem.Invalid, "two stores can't share %s, as each would collect the other's blobs: with --keep-source, give --to-blob-store", m.config.Objects)
 	}
 	if err := m.target.connect(ctx, m.config); err != nil {
@@ -138,7 +139,7 @@ func (m *migration) openTarget(ctx context.Context) error {
 	if occupied {
 		return problem.New(problem.Exists, "%s already holds a store, and a migration replaces none: name an empty target", m.config.Place())
 	}
-	if !m.keepsContent() {
+	if !m.keepsClaim() {
 		rehome(m.header, m.config, earlier)
 	}
 	return nil

@@ -13,7 +13,7 @@ import (
 // throughout: one write of its header switches from the old place to the new.
 func (m *migration) moveBlobs(ctx context.Context) (*Report, error) {
 	switch {
-	case m.from.Objects.String() == m.config.Objects.String():
+	case m.from.Objects.Same(m.config.Objects):
 		return nil, problem.New(problem.Invalid, "the target is the source: say what is to differ, with --to-storage, --to-blob-store or another --to- flag")
 	case m.options.NewDataKey || m.options.KeepSource || m.from.KeyPlace() != m.config.KeyPlace():
 		return nil, problem.New(problem.Invalid, "only the blobs would move, so there is no second store for --new-data-key, --keep-source or another root key: name a new place for the records too")
@@ -26,7 +26,9 @@ func (m *migration) moveBlobs(ctx context.Context) (*Report, error) {
 		return nil, err
 	}
 	m.target.records, m.target.sealer = m.source.records, m.source.sealer
-	rehome(m.header, m.config, nil)
+	if !m.keepsClaim() {
+		rehome(m.header, m.config, nil)
+	}
 	m.options.Progress("Copying")
 	if err := m.target.takeContent(ctx, m.source.content, m.config, m.header); err != nil {
 		return nil, err

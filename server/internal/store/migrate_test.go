@@ -60,6 +60,21 @@ func TestMigrateBetweenPlaces(t *testing.T) {
 	wantWhole(t, database)
 }
 
+func TestMigrateToAContainerOfTheSameName(t *testing.T) {
+	from := Config{DataDir: t.TempDir(), Objects: swiftPrefixes(t)("a")}
+	filled(t, from)
+	_, err := Migrate(t.Context(), from, from, migrating("", nil))
+	if !problem.Is(err, problem.Invalid) {
+		t.Errorf("onto itself: %v", err)
+	}
+	for _, dir := range []string{from.DataDir, t.TempDir()} {
+		to := Config{DataDir: dir, Objects: swiftPrefixes(t)("a")}
+		must(Migrate(t.Context(), from, to, migrating("", nil)))
+		wantWhole(t, to)
+		from = to
+	}
+}
+
 func TestInterruptedMigration(t *testing.T) {
 	from, to := Config{DataDir: t.TempDir()}, inPostgres(t)
 	to.Objects = swiftPrefixes(t)("a")

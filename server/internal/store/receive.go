@@ -24,6 +24,8 @@ type transfer struct {
 	header *storev1.StoreHeader
 	// version is that of the target's header, which another transfer would change.
 	version Version
+	// contentStays is set if the target is sure to have the source's prefix.
+	contentStays bool
 }
 
 // occupant returns the target's header, if it has one, and whether it holds
@@ -45,8 +47,8 @@ func (t *transfer) occupant(ctx context.Context) (*storev1.StoreHeader, bool, er
 	return header, !header.GetIncomplete() || header.GetId() != t.source.id, err
 }
 
-// keepsContent reports whether both stores have the same prefix of an object store.
-func (t *transfer) keepsContent() bool {
+// keepsClaim reports whether both stores' prefixes have one name, and so may be one.
+func (t *transfer) keepsClaim() bool {
 	return t.source.home != nil && t.source.home.place == t.config.Objects.String()
 }
 
@@ -95,7 +97,7 @@ func (t *transfer) fill(ctx context.Context) error {
 	if t.target.sealer != t.source.sealer {
 		return t.contested(recode(ctx, t.source, t.target))
 	}
-	if !t.keepsContent() {
+	if !t.contentStays {
 		if err := copyContent(ctx, t.source.content, t.target.content, map[string]bool{}); err != nil {
 			return err
 		}

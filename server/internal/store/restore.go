@@ -27,6 +27,8 @@ type Restored struct {
 	Report
 	// Replaced is the directory that the previous store was moved to, if there was one.
 	Replaced string
+	// Unsaved says why that store's blobs were not copied from their object store.
+	Unsaved error
 	// ClockBehind is whether the clock reads earlier than an epoch already used,
 	// so that it could not vouch for the new one.
 	ClockBehind bool
@@ -86,7 +88,17 @@ func Restore(ctx context.Context, config Config, backup string, options RestoreO
 	if err != nil {
 		return nil, problem.New(problem.Storage, "%s was not restored: %w", backup, err)
 	}
+	restored.saveObjects(ctx, config, earlier)
 	return restored, nil
+}
+
+// saveObjects backs up a replaced store whose prefix the restored one has taken
+// over, and from which it will collect all that was written since its backup. A
+// failure stops no restore, as damage is the usual reason for one.
+func (r *Restored) saveObjects(ctx context.Context, config Config, replaced *storev1.StoreHeader) {
+	if r.Replaced != "" && config.Objects.External() && replaced.GetId() == r.ID && replaced.GetBlobStore() == config.Objects.String() {
+		_, r.Unsaved = Backup(ctx, Config{DataDir: r.Replaced, Objects: config.Objects}, filepath.Join(r.Replaced, "with-blobs.backup"))
+	}
 }
 
 // headerAt returns nil for a database that is missing or unreadable, as one that is

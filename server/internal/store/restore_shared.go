@@ -42,7 +42,8 @@ func restoreShared(ctx context.Context, config Config, backup string, report *Re
 			return nil, problem.New(problem.Storage, "nothing was restored, as the present store could not be saved in %s: %w", config.DataDir, err)
 		}
 	}
-	if !t.keepsContent() {
+	restored.saveObjects(ctx, config, earlier)
+	if !t.keepsClaim() {
 		rehome(t.header, config, earlier)
 	}
 	restored.Epoch = max(epochNow(), used+1)

@@ -2,11 +2,13 @@ package store
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -121,6 +123,30 @@ func TestFormat1IsRaisedByItsFirstServer(t *testing.T) {
 	s := open(t, config)
 	if after := headerAt(ctx, config.DatabasePath()); before.GetFormat() != 1 || after.GetFormat() != 2 || s.Epoch() != before.GetEpoch() {
 		t.Errorf("the header went from %v to %v", before, after)
+	}
+}
+
+func TestReplacedStoreOutlivesTheCollectionOfItsPrefix(t *testing.T) {
+	t.Parallel()
+	prefix, ctx := swiftPrefixes(t), t.Context()
+	for name, config := range map[string]Config{"local": {DataDir: t.TempDir()}, "shared": inPostgres(t)} {
+		config.Objects = prefix(name)
+		filled(t, config)
+		backup := filepath.Join(t.TempDir(), "backup")
+		must(Backup(ctx, config, backup))
+		s := open(t, config)
+		check(t, errors.Join(putNoise(t, s, 100), s.Close()))
+
+		options := RestoreOptions{References: namedByNotes, Replace: true}
+		restored := must(Restore(ctx, config, backup, options))
+		check(t, restored.Unsaved)
+		s = open(t, config)
+		s.blobs.now = func() time.Time { return time.Now().Add(2 * abandonedAfter) }
+		must(s.blobs.Collect(ctx, func(string) bool { return true }, grace))
+		check(t, s.Close())
+
+		must(Restore(ctx, config, filepath.Join(restored.Replaced, "with-blobs.backup"), options))
+		wantNoise(t, open(t, config), 0, 100)
 	}
 }
 

@@ -22,6 +22,8 @@ type Store struct {
 	// sweep removes what crashes have left inside a driver. Most need none.
 	sweep func(context.Context, time.Time) error
 	lost  chan error
+	// longestPage lets the pages of a scan grow beyond pageSize.
+	longestPage int
 	// home is where content is, unless it is inline.
 	home      *home
 	algorithm digest.Algorithm

@@ -18,6 +18,9 @@ import (
 const (
 	maxKeyLength = 1024
 	pageSize     = 256
+	// clusterPage is the longest page of a Kubernetes driver, which pays for every
+	// record of the kind whatever the page's length.
+	clusterPage = 16 * pageSize
 )
 
 type (
@@ -89,10 +92,14 @@ func (t *Table[T]) Update(ctx context.Context, key string, change func(T) error)
 		if err := change(entry.Value); err != nil {
 			return Entry[T]{}, err
 		}
-		if after, err := t.encode(entry.Value); err == nil && bytes.Equal(before, after) {
+		after, err := t.encode(entry.Value)
+		if err != nil {
+			return Entry[T]{}, err
+		}
+		if bytes.Equal(before, after) {
 			return entry, nil
 		}
-		if entry, err = t.Swap(ctx, entry); !errors.Is(err, ErrConflict) {
+		if entry, err = t.put(ctx, entry, after, t.store.records.Swap); !errors.Is(err, ErrConflict) {
 			return entry, err
 		}
 		// Without a pause, n writers of one record would make n² attempts.
@@ -145,10 +152,11 @@ func (t *Table[T]) All(ctx context.Context, query Query) iter.Seq2[Entry[T], err
 func (s *Store) scan(ctx context.Context, kind string, query Query) iter.Seq2[driver.Record, error] {
 	return func(yield func(driver.Record, error) bool) {
 		page := query
-		for seen := 0; query.Limit <= 0 || seen < query.Limit; seen += pageSize {
-			page.Limit = pageSize
+		for seen := 0; query.Limit <= 0 || seen < query.Limit; seen += page.Limit {
+			// Whoever has read far is likely to read on.
+			page.Limit = max(pageSize, min(4*seen, s.longestPage))
 			if query.Limit > 0 {
-				page.Limit = min(pageSize, query.Limit-seen)
+				page.Limit = min(page.Limit, query.Limit-seen)
 			}
 			records, err := s.records.List(ctx, kind, page)
 			if err != nil {
@@ -168,11 +176,19 @@ func (s *Store) scan(ctx context.Context, kind string, query Query) iter.Seq2[dr
 	}
 }
 
-func (t *Table[T]) write(ctx context.Context, entry Entry[T], put func(context.Context, string, driver.Record) (Version, error)) (Entry[T], error) {
+// writer is a driver's Create or Swap.
+type writer func(context.Context, string, driver.Record) (Version, error)
+
+func (t *Table[T]) write(ctx context.Context, entry Entry[T], put writer) (Entry[T], error) {
 	plain, err := t.encode(entry.Value)
 	if err != nil {
 		return Entry[T]{}, err
 	}
+	return t.put(ctx, entry, plain, put)
+}
+
+// put stores an entry, given its value's encoding.
+func (t *Table[T]) put(ctx context.Context, entry Entry[T], plain []byte, put writer) (_ Entry[T], err error) {
 	record := driver.Record{Key: entry.Key, Version: entry.Version, Value: t.store.sealer.seal(t.kind, entry.Key, plain)}
 	if t.index != nil {
 		record.Index = t.index(entry.Value)

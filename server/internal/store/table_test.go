@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
@@ -61,6 +62,29 @@ func TestConcurrentUpdatesAllCount(t *testing.T) {
 	writers.Wait()
 	if got := must(table.Get(ctx, "n")).Value.GetValue(); got != 50 {
 		t.Errorf("got %d, want 50", got)
+	}
+}
+
+func TestPagesGrowWhereEachCostsAsMuchAsAll(t *testing.T) {
+	s, ctx, lists := inMemory(t), t.Context(), 0
+	const n = 20 * pageSize
+	for i := range n {
+		must(notes(s).Create(ctx, fmt.Sprintf("%05d", i), wrapperspb.String("")))
+	}
+	s.longestPage = clusterPage
+	s.Measure(func(string, time.Duration, error) { lists++ })
+	for limit, want := range map[int][2]int{0: {n, 3}, 1: {1, 1}, 2000: {2000, 3}} {
+		seen := 0
+		lists = 0
+		for entry, err := range notes(s).All(ctx, Query{Limit: limit}) {
+			if err != nil || entry.Key != fmt.Sprintf("%05d", seen) {
+				t.Fatalf("entry %d is %q: %v", seen, entry.Key, err)
+			}
+			seen++
+		}
+		if got := [2]int{seen, lists}; got != want {
+			t.Errorf("the limit %d gave %v entries and lists, want %v", limit, got, want)
+		}
 	}
 }
 

@@ -57,6 +57,14 @@ func (c Config) String() string {
 	return strings.TrimSuffix(c.Provider+"://"+c.Container+"/"+c.folder(), "/")
 }
 
+// Same reports whether two configs are sure to name one place. Equal names are not
+// enough: another service or account may have such a container too.
+func (c Config) Same(other Config) bool {
+	return c.String() == other.String() && slices.EqualFunc(c.settings(), other.settings(), func(a, b setting) bool {
+		return a.text == nil || a.name == "blob-prefix" || *a.text == *b.text
+	})
+}
+
 // folder is what the names of all objects start with.
 func (c Config) folder() string {
 	if prefix := strings.Trim(c.Prefix, "/"); prefix != "" {
