@@ -217,7 +217,9 @@ type Presence struct {
 	// It has joined an external NATS cluster, and so can work beside others.
 	Linked bool `protobuf:"varint,4,opt,name=linked,proto3" json:"linked,omitempty"`
 	// Its host name and listening address.
-	Place         string `protobuf:"bytes,5,opt,name=place,proto3" json:"place,omitempty"`
+	Place string `protobuf:"bytes,5,opt,name=place,proto3" json:"place,omitempty"`
+	// It is linked, but had no connection to NATS when it last renewed this.
+	OffNats       bool `protobuf:"varint,6,opt,name=off_nats,json=offNats,proto3" json:"off_nats,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -287,6 +289,13 @@ func (x *Presence) GetPlace() string {
 	return ""
 }
 
+func (x *Presence) GetOffNats() bool {
+	if x != nil {
+		return x.OffNats
+	}
+	return false
+}
+
 var File_flotilla_store_v1_cluster_proto protoreflect.FileDescriptor
 
 const file_flotilla_store_v1_cluster_proto_rawDesc = "" +
@@ -306,13 +315,14 @@ const file_flotilla_store_v1_cluster_proto_rawDesc = "" +
 	"\vsecret_hash\x18\x01 \x01(\fR\n" +
 	"secretHash\x124\n" +
 	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\x12\x1a\n" +
-	"\bredeemed\x18\x03 \x01(\bR\bredeemed\"\x92\x01\n" +
+	"\bredeemed\x18\x03 \x01(\bR\bredeemed\"\xad\x01\n" +
 	"\bPresence\x120\n" +
 	"\x05alive\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05alive\x12\x12\n" +
 	"\x04left\x18\x02 \x01(\bR\x04left\x12\x12\n" +
 	"\x04rank\x18\x03 \x01(\x04R\x04rank\x12\x16\n" +
 	"\x06linked\x18\x04 \x01(\bR\x06linked\x12\x14\n" +
-	"\x05place\x18\x05 \x01(\tR\x05placeBCZAgithub.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1;storev1b\x06proto3"
+	"\x05place\x18\x05 \x01(\tR\x05place\x12\x19\n" +
+	"\boff_nats\x18\x06 \x01(\bR\aoffNatsBCZAgithub.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1;storev1b\x06proto3"
 
 var (
 	file_flotilla_store_v1_cluster_proto_rawDescOnce sync.Once
