@@ -2,11 +2,21 @@ package conformance
 
 import (
 	"fmt"
+	"testing"
+
+	"k8s.io/client-go/rest"
 
 	mt "github.com/flotilla-sh/flotilla/internal/moduletest"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
+	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
+
+// RunCaller adds to Run, for an implementation that acts as the service account
+// of a call's Caller. One that doesn't must not be given releases that name one.
+func RunCaller(t *testing.T, cluster module.Cluster, config *rest.Config) {
+	t.Run("a service account", func(t *testing.T) { serviceAccount(mt.New(t, cluster, config)) })
+}
 
 // serviceAccount shows that every call which has a Caller is made as its account.
 func serviceAccount(r *mt.Release) {

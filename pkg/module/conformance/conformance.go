@@ -14,7 +14,7 @@ import (
 // Run runs the suite, and returns when it has ended. Config is an administrator's
 // access to the API server that cluster acts on. No controller may be running:
 // the suite finishes Jobs itself. It leaves namespaces and CRDs behind, under
-// names that no other run has.
+// names that no other run has. It names no Caller: see RunCaller.
 func Run(t *testing.T, cluster module.Cluster, config *rest.Config) {
 	t.Run("conformance", func(t *testing.T) {
 		for name, test := range map[string]func(*moduletest.Release){
@@ -52,7 +52,6 @@ func Run(t *testing.T, cluster module.Cluster, config *rest.Config) {
 			"status":                    status,
 			"capabilities":              capabilities,
 			"lookup":                    lookup,
-			"a service account":         serviceAccount,
 			"marks":                     marks,
 		} {
 			t.Run(name, func(t *testing.T) {

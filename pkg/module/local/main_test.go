@@ -46,4 +46,5 @@ func newRelease(t *testing.T) *moduletest.Release {
 
 func TestConformance(t *testing.T) {
 	conformance.Run(t, newModule(t, cluster.Config), cluster.Config)
+	conformance.RunCaller(t, newModule(t, cluster.Config), cluster.Config)
 }

@@ -40,6 +40,7 @@ func TestConformance(t *testing.T) {
 				remote, err = way.caller.clusters.Connect(ctx, name)
 				return err
 			}))
+			conformance.RunCaller(t, remote, kubernetes.Config)
 			if conformance.Run(t, remote, kubernetes.Config); t.Failed() {
 				t.Log(agent.LogTail())
 			}
