@@ -76,7 +76,7 @@ func (s *Releases) PreviewRelease(ctx context.Context, options *flotillav1.Previ
 	if options.GetIgnoreHistory() {
 		situation, err = s.Surveyor.Inspect(ctx, target, req.Release)
 	} else {
-		_, situation, err = s.Surveyor.SurveyNow(ctx, target, req.Release, req.Purpose())
+		_, situation, err = s.Surveyor.SurveyNow(ctx, req.Reading(target), req.Release, req.Purpose())
 	}
 	if err != nil {
 		return nil, err

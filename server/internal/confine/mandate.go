@@ -4,13 +4,11 @@ package confine
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
-	"github.com/flotilla-sh/flotilla/pkg/module"
 )
 
 // Cluster stands, among namespaces, for all of them and for what is in none.
@@ -50,10 +48,12 @@ func Author(revision *storev1.Revision) *modulev1.Caller {
 
 // Inherit marks a revision that was taken in from Helm's record. Anyone who can
 // write Secrets in its namespace may have made that, so until it is adopted the
-// server does nothing for it that such a user could not.
+// server writes nothing for it that such a user could not. Helm carries values
+// over, so it reaches as far as the revision before it.
 func Inherit(imported, previous *storev1.Revision) {
 	summary, author := imported.GetSummary(), previous.GetAuthor()
 	summary.ServiceAccount = previous.GetSummary().GetServiceAccount()
+	summary.Reach, imported.ValuesReach = Reach(previous), previous.GetValuesReach()
 	imported.Author = &storev1.Mandate{User: author.GetUser(), Groups: author.GetGroups(), Namespaces: []string{summary.GetRelease().GetNamespace()}}
 	imported.Unvouched = true
 }
@@ -74,19 +74,4 @@ func Beyond(release *flotillav1.ReleaseRef, namespaces ...[]string) []string {
 		return []string{Cluster}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(all)))
-}
-
-// ReadingAs returns a cluster whose Helm records are read as the caller.
-func ReadingAs(cluster module.Reader, caller *modulev1.Caller) module.Reader {
-	return recordReader{Reader: cluster, caller: caller}
-}
-
-type recordReader struct {
-	module.Reader
-	caller *modulev1.Caller
-}
-
-func (r recordReader) ReadHelmRecord(ctx context.Context, req *modulev1.ReadHelmRecordRequest) (*modulev1.StoredHelmRecord, error) {
-	req.Caller = r.caller
-	return r.Reader.ReadHelmRecord(ctx, req)
 }

@@ -10,22 +10,12 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/values"
 	"github.com/flotilla-sh/flotilla/server/internal/confine"
 	"github.com/flotilla-sh/flotilla/server/internal/plan"
-	"github.com/flotilla-sh/flotilla/server/internal/release"
 )
 
 // Under returns the request as made under a mandate. Only such a one can be drafted.
 func (r Request) Under(mandate *storev1.Mandate) Request {
 	r.Gate = confine.NewGate(mandate, r.Release)
 	return r
-}
-
-// Caller returns whom a module is to act as, for a release with this history.
-func (r Request) Caller(h *storev1.History) *modulev1.Caller {
-	account := release.Latest(h).GetSummary().GetServiceAccount()
-	if r.Run != nil && r.Run.ServiceAccount != nil {
-		account = r.Run.GetServiceAccount()
-	}
-	return confine.Caller(r.Gate.Mandate(), account)
 }
 
 // Reach returns the namespaces, besides the release's, that the draft has touched.

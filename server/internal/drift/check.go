@@ -41,7 +41,8 @@ type finding struct {
 	diffs    []*flotillav1.ObjectDiff
 	// fault is set if the revision can't be compared with what the cluster has become.
 	fault error
-	// partial is set if some of its objects were left out.
+	// leftOut counts the objects that were not compared, and partial says why.
+	leftOut int
 	partial error
 }
 
@@ -158,7 +159,9 @@ func (s *Service) compare(ctx context.Context, situation *survey.Situation, late
 	if f.deployed, f.fault = plan.Expect(in, latest.GetSummary().GetDrift()); f.fault != nil {
 		return f, nil //nolint:nilerr // The fault is the finding.
 	}
-	f.confine(latest, situation.Inspection.GetCapabilities())
+	if err := s.confine(ctx, f, situation, latest); err != nil {
+		return nil, err
+	}
 	result, err := situation.Cluster.DryRun(ctx, &modulev1.Command{
 		Release: situation.Ref, Caller: confine.Author(latest), Revision: latest.GetSummary(), Inventory: inventory,
 		// With no Check step, a missing namespace shows as missing objects.
@@ -174,20 +177,8 @@ func (s *Service) compare(ctx context.Context, situation *survey.Situation, late
 	f.diffs = slices.DeleteFunc(result.GetDiffs(), func(diff *flotillav1.ObjectDiff) bool {
 		return diff.GetAction() == flotillav1.Action_ACTION_CREATED && f.deployed.Expiring[manifest.IDOf(diff.GetRef())]
 	})
+	f.partial = f.shortfall(latest)
 	return f, err
-}
-
-// confine leaves out the objects that the revision's author has no say over.
-// Even whether they differ from what it wrote is not for that user to learn.
-func (f *finding) confine(latest *storev1.Revision, capabilities *modulev1.Capabilities) {
-	scopes, all := confine.ScopesOf(capabilities), len(f.deployed.Objects)
-	f.deployed.Objects = slices.DeleteFunc(f.deployed.Objects, func(o *modulev1.Object) bool {
-		return !confine.Allows(latest.GetAuthor(), scopes.Home(o.GetRef()))
-	})
-	if left := all - len(f.deployed.Objects); left > 0 {
-		f.partial = problem.New(problem.PermissionDenied, "%d of its objects lie outside its namespace, and are left alone until a deployer of the whole cluster vouches for revision %d with `flotilla adopt`",
-			left, latest.GetSummary().GetNumber())
-	}
 }
 
 // outcome returns what is known of a revision, brought up to date.

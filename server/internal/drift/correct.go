@@ -46,11 +46,11 @@ func count(known *storev1.Drift, now time.Time) {
 
 // correctable reports whether a release has known drift that is to be put back.
 func correctable(record *storev1.Release) bool {
-	known := release.Drift(record)
+	known, latest := release.Drift(record), release.Latest(record.GetHistory())
 	// Objects that a stored report leaves out may be the release's still.
 	some := int(known.GetSummary().GetObjects()) > len(known.GetObjects()) ||
-		slices.ContainsFunc(known.GetObjects(), func(diff *flotillav1.ObjectDiff) bool { return !taken(diff) })
-	return some && record.GetSuspension() == nil && modeOf(release.Latest(record.GetHistory()).GetSummary()) == flotillav1.DriftMode_DRIFT_MODE_CORRECT
+		slices.ContainsFunc(known.GetObjects(), func(diff *flotillav1.ObjectDiff) bool { return !taken(diff) && !beyond(latest, diff) })
+	return some && record.GetSuspension() == nil && modeOf(latest.GetSummary()) == flotillav1.DriftMode_DRIFT_MODE_CORRECT
 }
 
 // taken reports whether an object now belongs to another release, which took it on purpose.
@@ -65,11 +65,11 @@ func taken(diff *flotillav1.ObjectDiff) bool {
 
 // correct queues the correction of what a check has just found.
 func (s *Service) correct(ctx context.Context, f *finding) error {
-	ref := f.record.GetRef()
+	ref, latest := f.record.GetRef(), release.Latest(f.record.GetHistory())
 	correction := &storev1.Correction{Baseline: f.record.GetDrift().GetBaseline(), Objects: &modulev1.Inventory{}, Hold: f.deployed.Ignore}
 	drifted := map[manifest.ID]bool{}
 	for _, diff := range f.diffs {
-		drifted[manifest.IDOf(diff.GetRef())] = !taken(diff)
+		drifted[manifest.IDOf(diff.GetRef())] = !taken(diff) && !beyond(latest, diff)
 	}
 	for _, object := range f.deployed.Objects {
 		if drifted[manifest.IDOf(object.GetRef())] {

@@ -8,7 +8,6 @@ import (
 
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
-	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/confine"
 	"github.com/flotilla-sh/flotilla/server/internal/draft"
@@ -25,11 +24,8 @@ func (a *attempt) prepare(ctx context.Context, record *storev1.Release, work *st
 	if err != nil {
 		return nil, err
 	}
-	var reader module.Reader = a.cluster
-	if req = req.Under(work.GetMandate()); req.Verb != flotillav1.Verb_VERB_SYNC {
-		reader = confine.ReadingAs(reader, req.Caller(record.GetHistory()))
-	}
-	situation, err := a.parts.Surveyor.Survey(ctx, reader, record, req.Purpose())
+	req = req.Under(work.GetMandate())
+	situation, err := a.parts.Surveyor.Survey(ctx, req.Reading(a.cluster), record, req.Purpose())
 	if err != nil {
 		return nil, err
 	}

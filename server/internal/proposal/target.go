@@ -134,7 +134,7 @@ func (p *Planner) proposeOne(ctx context.Context, t *target, hidden *secrets) er
 	if len(t.spec.GetPostRendered()) > 0 && req.Chart.GetPostRendered() == nil {
 		return problem.New(problem.Conflict, "%w, as the post-renderer gave no output for the cluster", errSkipped)
 	}
-	entry, situation, err := p.Surveyor.SurveyNow(ctx, cluster, req.Release, req.Purpose())
+	entry, situation, err := p.Surveyor.SurveyNow(ctx, req.Reading(cluster), req.Release, req.Purpose())
 	switch {
 	case entry.Value.GetSuspension() != nil:
 		return problem.New(problem.Suspended, "%w, as the release is suspended", errSkipped)

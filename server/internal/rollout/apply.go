@@ -127,7 +127,7 @@ func (s *Service) checkOne(ctx context.Context, b *board, t *target) error {
 		return err
 	}
 	req := b.request(t, applying).Under(b.mandate(t))
-	entry, situation, err := p.Surveyor.SurveyNow(ctx, cluster, req.Release, req.Purpose())
+	entry, situation, err := p.Surveyor.SurveyNow(ctx, req.Reading(cluster), req.Release, req.Purpose())
 	switch {
 	case entry.Value.GetSuspension() != nil:
 		return problem.New(problem.Stale, "%s has been suspended since the plan", release.Name(req.Release))
