@@ -1,5 +1,5 @@
 # Go, make and git are all that these targets need, but for the servers that the
-# tests run: tools/objects.mk says what it lacks. `make help` lists the targets.
+# tests run: `make test-needs` says which are missing. `make help` lists the targets.
 
 MODULE   := github.com/flotilla-sh/flotilla
 PROGRAMS := ./cli/cmd/flotilla ./server/cmd/flotilla-server ./agent/cmd/flotilla-agent
@@ -60,7 +60,7 @@ align: ## Bring them to the same versions again
 
 # The linter runs vet; here it would only analyse every dependency a second time.
 # Results aren't cached, as Go can't see that the programs under test changed.
-test: build $(WORKLOAD_TOOLS) $(OBJECT_TOOLS) $(HELM) ## Run unit, conformance and end-to-end tests (PKGS=, TESTFLAGS=)
+test: $(OBJECT_TOOLS) build $(WORKLOAD_TOOLS) $(HELM) ## Run unit, conformance and end-to-end tests (PKGS=, TESTFLAGS=)
 	$(TESTBED) go test -vet=off -count=1 -timeout 20m $(TESTFLAGS) $(PKGS)
 
 differential: build $(WORKLOAD_TOOLS) $(HELM) ## Compare Flotilla with Helm on a folder of charts (CHARTS=, VIA=grpc|nats|local)
@@ -96,7 +96,7 @@ chaos-sabotage: build $(API_TOOLS) ## Show that the suite fails if the fence or 
 	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/chaos
 	@$(TESTBED) tools/sabotage.sh
 
-tools: $(WORKLOAD_TOOLS) $(OBJECT_TOOLS) $(HELM) ## Build what the tests run, so that plain `go test` works
+tools: $(OBJECT_TOOLS) $(WORKLOAD_TOOLS) $(HELM) ## Build what the tests run, so that plain `go test` works
 
 clean: ## Remove build output; the tool cache stays
 	rm -rf bin dist

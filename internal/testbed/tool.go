@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,13 @@ func Root() (string, error) {
 // Tool returns the path of etcd, kube-apiserver, kube-controller-manager,
 // kube-scheduler, kwok or helm, at the version that tools/kube/go.mod pins, or of
 // an object store that tools/objects.mk pins.
+// A weed in WEED or on PATH comes first, as only micromamba can fetch that one.
 func Tool(name string) (string, error) {
+	if name == "weed" {
+		if path, err := exec.LookPath(cmp.Or(os.Getenv("WEED"), name)); err == nil || os.Getenv("WEED") != "" {
+			return path, err
+		}
+	}
 	version, err := toolVersion(name)
 	if err != nil {
 		return "", err
@@ -103,7 +110,7 @@ func BuildNATS(ctx context.Context) (string, error) {
 
 // BuildSimulator returns the path of the program that runs simulated agents.
 func BuildSimulator(ctx context.Context) (string, error) {
-	return link(ctx, "simulator", "./agent/internal/cmd/simulator")
+	return link(ctx, "simulator", "./agent/internal/cmd/simulator/main.go")
 }
 
 // BuildAs returns the path of flotilla-server or flotilla-agent, stamped as a release would be.
