@@ -36,7 +36,7 @@ func TestNoRPCServesAnOutsider(t *testing.T) {
 		"PlanService": plan, "RolloutService": rollout, "OperationService": fleettest.JSON[[]struct{ ID string }](s.Flotilla, "operation", "list")[0].ID,
 		"AccessService": id(s.root, "access", "grant", "--user", "cert:guarded", "--role", "viewer", "-n", s.Namespace),
 	}
-	answers := strings.Fields(`GetVersion WhoAmI ListCertificates CheckAccess UploadContent GetCluster ListClusters
+	answers := strings.Fields(`GetVersion WhoAmI CreateTicket ListCertificates CheckAccess UploadContent GetCluster ListClusters
 		ListReleases ListAdoptable ListOperations ListDrift ListRollouts ListBindings ListAuditEntries`)
 
 	outsider := s.token("admin", "--cluster", s.Cluster.Name, "-n", s.other.Namespace)

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flotilla-sh/flotilla/cli/internal/view"
+	"github.com/flotilla-sh/flotilla/internal/present"
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -49,7 +50,7 @@ latest of each. Stored revisions are compared, so a cluster may be offline.`,
 			if err != nil {
 				return err
 			}
-			comparison, err := compareRevisions(stored[0], stored[1])
+			comparison, err := present.Compare(stored[0], stored[1])
 			if err == nil {
 				err = a.printer().Comparison(comparison)
 			}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/flotilla-sh/flotilla/cli/internal/view"
 	"github.com/flotilla-sh/flotilla/internal/helmrecord"
+	"github.com/flotilla-sh/flotilla/internal/present"
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
@@ -107,7 +108,7 @@ func (a *app) listReleases(ctx context.Context, f *listFlags) ([]*flotillav1.Rev
 }
 
 // spread compares the listed releases across the chosen clusters.
-func (a *app) spread(ctx context.Context, f *listFlags, listed []*flotillav1.Revision) (*view.Spread, error) {
+func (a *app) spread(ctx context.Context, f *listFlags, listed []*flotillav1.Revision) (*present.Spread, error) {
 	c, err := a.connect()
 	if err == nil && (len(f.statuses()) > 0 || f.selector != "") {
 		// A failed release is behind a deployed one even if only the first is shown.
@@ -117,7 +118,7 @@ func (a *app) spread(ctx context.Context, f *listFlags, listed []*flotillav1.Rev
 		return nil, err
 	}
 	clusters, err := collect(c.ListClusters(ctx, &flotillav1.ListClustersRequest{PageSize: largePage}), 0)
-	return view.NewSpread(listed, clusters), err
+	return present.NewSpread(listed, clusters), err
 }
 
 func (f *listFlags) statuses() []flotillav1.Status {

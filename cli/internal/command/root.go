@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flotilla-sh/flotilla/cli/internal/view"
+	"github.com/flotilla-sh/flotilla/internal/present"
 )
 
 // The exit statuses. Scripts rely on them.
@@ -105,7 +105,7 @@ Exit status: 0 done, 1 failed, 2 changes pending (with --detailed-exitcode),
 	add("Change releases:", a.install(), a.upgrade(), a.rollback(), a.uninstall(), a.test(), a.adopt(), a.eject(), a.suspend(), a.resume())
 	add("Plan and roll out:", a.plan(), a.apply(), a.rollout())
 	add("Inspect releases and charts:", a.list(), a.status(), a.drift(), a.history(), a.diff(), a.get(), a.template())
-	add("Manage the fleet:", a.initCommand(), a.reset(), a.cluster(), a.operation(), a.doctor())
+	add("Manage the fleet:", a.initCommand(), a.reset(), a.cluster(), a.operation(), a.doctor(), a.ui())
 	add("Users and access:", a.login(), a.logout(), a.whoami(), a.contextCommand(), a.token(), a.access(), a.audit())
 	root.AddCommand(a.version())
 	return root
@@ -147,7 +147,7 @@ func arguments(least, most int) cobra.PositionalArgs {
 
 // tell writes a line to standard error.
 func (a *app) tell(format string, args ...any) {
-	fmt.Fprintln(a.stderr, view.Clean(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.stderr, present.Clean(fmt.Sprintf(format, args...)))
 }
 
 // warn gives each warning that has not been given yet.

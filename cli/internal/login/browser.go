@@ -25,16 +25,16 @@ func (i Issuer) ByBrowser(ctx context.Context, redirect string, show func(page s
 	if err != nil {
 		return Session{}, err
 	}
-	if err := issuer.CheckURL(p.oauth.Endpoint.AuthURL); err != nil {
+	if err := issuer.CheckURL(p.party.OAuth.Endpoint.AuthURL); err != nil {
 		return Session{}, fmt.Errorf("%s has no page to log in on: %w", i.URL, err)
 	}
 	listener, address, err := listen(ctx, redirect)
 	if err != nil {
 		return Session{}, fmt.Errorf("--oidc-redirect-url: %w", err)
 	}
-	p.oauth.RedirectURL = address
+	p.party.OAuth.RedirectURL = address
 	state, nonce, verifier := rand.Text(), rand.Text(), oauth2.GenerateVerifier()
-	show(p.oauth.AuthCodeURL(state, oidc.Nonce(nonce), oauth2.S256ChallengeOption(verifier)))
+	show(p.party.OAuth.AuthCodeURL(state, oidc.Nonce(nonce), oauth2.S256ChallengeOption(verifier)))
 
 	reply, err := await(ctx, listener, state)
 	if err != nil {
@@ -43,7 +43,7 @@ func (i Issuer) ByBrowser(ctx context.Context, redirect string, show func(page s
 	if reply.Has("error") {
 		return Session{}, fmt.Errorf("the login at %s failed: %.80s %.300s", i.URL, reply.Get("error"), reply.Get("error_description"))
 	}
-	answer, err := p.oauth.Exchange(ctx, reply.Get("code"), oauth2.VerifierOption(verifier))
+	answer, err := p.party.OAuth.Exchange(ctx, reply.Get("code"), oauth2.VerifierOption(verifier))
 	if err != nil {
 		return Session{}, p.failed(err)
 	}

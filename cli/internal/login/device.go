@@ -15,19 +15,19 @@ func (i Issuer) ByDevice(ctx context.Context, show func(page, code string)) (Ses
 	if err != nil {
 		return Session{}, err
 	}
-	if p.oauth.Endpoint.DeviceAuthURL == "" {
+	if p.party.OAuth.Endpoint.DeviceAuthURL == "" {
 		return Session{}, fmt.Errorf("%s does not offer the device flow: log in without --device", i.URL)
 	}
 	var options []oauth2.AuthCodeOption
 	if i.ClientSecret != "" {
 		options = append(options, oauth2.SetAuthURLParam("client_secret", i.ClientSecret))
 	}
-	request, err := p.oauth.DeviceAuth(ctx, options...)
+	request, err := p.party.OAuth.DeviceAuth(ctx, options...)
 	if err != nil {
 		return Session{}, p.failed(err)
 	}
 	show(cmp.Or(request.VerificationURIComplete, request.VerificationURI), request.UserCode)
-	answer, err := p.oauth.DeviceAccessToken(ctx, request)
+	answer, err := p.party.OAuth.DeviceAccessToken(ctx, request)
 	if err != nil {
 		return Session{}, p.failed(err)
 	}

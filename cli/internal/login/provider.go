@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -31,10 +30,8 @@ type Issuer struct {
 // provider is an issuer whose endpoints are known.
 type provider struct {
 	Issuer
-	client        *http.Client
-	oauth         oauth2.Config
-	verifier      *oidc.IDTokenVerifier
-	revocationURL string
+	client *http.Client
+	party  *issuer.Party
 }
 
 // discover also returns the context that makes the libraries use the issuer's client.
@@ -47,58 +44,26 @@ func (i Issuer) discover(ctx context.Context) (context.Context, *provider, error
 		return nil, nil, fmt.Errorf("--oidc-ca: %w", err)
 	}
 	ctx = oidc.ClientContext(ctx, client)
-	found, err := oidc.NewProvider(ctx, i.URL)
-	var offers struct {
-		Scopes        []string `json:"scopes_supported"`
-		RevocationURL string   `json:"revocation_endpoint"`
-	}
-	if err == nil {
-		err = found.Claims(&offers)
-	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("can't use the issuer %s: %.500s", i.URL, err.Error())
-	}
-	scopes := i.Scopes
-	if len(scopes) == 0 {
-		// Issuers refuse a login for a scope that they don't know.
-		scopes = slices.DeleteFunc([]string{"email", "profile", "groups", oidc.ScopeOfflineAccess}, func(scope string) bool {
-			return !slices.Contains(offers.Scopes, scope) && (len(offers.Scopes) > 0 || scope == "groups")
-		})
-	}
-	scopes = slices.Compact(slices.Sorted(slices.Values(append([]string{oidc.ScopeOpenID}, scopes...))))
-	p := &provider{
-		Issuer: i, client: client, revocationURL: offers.RevocationURL, verifier: found.Verifier(&oidc.Config{ClientID: i.ClientID}),
-		oauth: oauth2.Config{ClientID: i.ClientID, ClientSecret: i.ClientSecret, Endpoint: found.Endpoint(), Scopes: scopes},
-	}
-	if i.ClientSecret == "" {
-		p.oauth.Endpoint.AuthStyle = oauth2.AuthStyleInParams
-	}
-	return ctx, p, nil
+	party, err := issuer.Discover(ctx, i.URL, oauth2.Config{ClientID: i.ClientID, ClientSecret: i.ClientSecret, Scopes: i.Scopes})
+	return ctx, &provider{Issuer: i, client: client, party: party}, err
 }
 
 // session checks an issuer's answer. The nonce is "" if none was sent.
 func (p *provider) session(ctx context.Context, answer *oauth2.Token, nonce string) (Session, error) {
-	text, _ := answer.Extra("id_token").(string)
-	if text == "" {
-		return Session{}, fmt.Errorf("%s gave no ID token: allow the scope openid for the client %s", p.URL, p.ClientID)
-	}
-	token, err := p.verifier.Verify(ctx, text)
+	text, expires, err := p.party.IDToken(ctx, answer, nonce)
 	if err != nil {
-		return Session{}, fmt.Errorf("the ID token of %s is not valid: %w", p.URL, err)
+		return Session{}, err
 	}
-	if nonce != "" && token.Nonce != nonce {
-		return Session{}, fmt.Errorf("the ID token of %s answers another login", p.URL)
-	}
-	return Session{Issuer: &p.Issuer, Token: text, RefreshToken: answer.RefreshToken, RenewAt: renewal(token.Expiry)}, nil
+	return Session{Issuer: &p.Issuer, Token: text, RefreshToken: answer.RefreshToken, RenewAt: renewal(expires)}, nil
 }
 
 // revoke makes a refresh token useless, if the issuer has a way to.
 func (p *provider) revoke(ctx context.Context, refreshToken string) error {
-	if p.revocationURL == "" {
+	if p.party.RevocationURL == "" {
 		return nil
 	}
 	form := url.Values{"token": {refreshToken}, "token_type_hint": {"refresh_token"}, "client_id": {p.ClientID}}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.revocationURL, strings.NewReader(form.Encode()))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.party.RevocationURL, strings.NewReader(form.Encode()))
 	if err != nil {
 		return err
 	}

@@ -109,7 +109,7 @@ func (s Store) renew(ctx context.Context, session *Session) error {
 	if err != nil {
 		return problem.New(problem.Unavailable, "can't renew the login: %w", err)
 	}
-	answer, err := p.oauth.TokenSource(ctx, &oauth2.Token{RefreshToken: session.RefreshToken}).Token()
+	answer, err := p.party.OAuth.TokenSource(ctx, &oauth2.Token{RefreshToken: session.RefreshToken}).Token()
 	if err != nil {
 		reason, refused := refusal(err)
 		if refused {

@@ -1,5 +1,5 @@
 // Package tunnel reaches a server that has no address outside its cluster, by a
-// port-forward through the Kubernetes API. It opens no local port.
+// port-forward through the Kubernetes API. Only a browser needs a local port.
 package tunnel
 
 import (

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -53,7 +54,7 @@ func (p *Printer) Access(asked *flotillav1.CheckAccessRequest, answer *flotillav
 		Grants    []grant `json:"grants"`
 	}{answer.GetUser(), asked.GetCluster(), asked.GetNamespace(), "none", each(answer.GetGrants(), grantOf)}
 	if answer.GetRole() != flotillav1.Role_ROLE_UNSPECIFIED {
-		shown.Role = word(answer.GetRole())
+		shown.Role = present.Word(answer.GetRole())
 	}
 	return p.print(shown, func(w *page) {
 		w.line("USER: %s", shown.User)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -31,7 +32,7 @@ type auditEntry struct {
 func (p *Printer) auditEntry(e *flotillav1.AuditEntry) auditEntry {
 	entry := auditEntry{
 		Time: p.time(e.GetTime()), User: e.GetUser(), Credential: e.GetCredential(), Source: e.GetSource(), Action: e.GetAction(),
-		Cluster: e.GetCluster(), Namespace: e.GetNamespace(), Release: e.GetRelease(), Outcome: word(e.GetOutcome()),
+		Cluster: e.GetCluster(), Namespace: e.GetNamespace(), Release: e.GetRelease(), Outcome: present.Word(e.GetOutcome()),
 		Message: e.GetProblem().GetMessage(), Details: e.GetDetails(), Count: e.GetCount(), LastTime: p.time(e.GetLastTime()),
 	}
 	if fault := e.GetProblem(); fault != nil {

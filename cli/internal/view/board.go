@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/flotilla-sh/flotilla/internal/present"
 )
 
 const (
@@ -79,7 +81,7 @@ func (b *Board) End(lane *Lane, result Result) {
 		if b.verdicts[Failed] > fullErrors {
 			text = firstLine(text)
 		}
-		b.write(lane.labelled(red.paint(Clean("failed: "+text), b.options.Color)))
+		b.write(lane.labelled(red.paint(present.Clean("failed: "+text), b.options.Color)))
 	}
 	const parts = 10
 	if b.counts() && b.ended < b.total && b.ended*parts/b.total > (b.ended-1)*parts/b.total {
@@ -96,7 +98,7 @@ func (b *Board) Close() {
 	text := b.footer.erase()
 	for _, warning := range b.warnings {
 		if n := b.warned[warning]; n > 1 {
-			text += yellow.paint(Clean(fmt.Sprintf("WARNING on %d clusters: %s", n, warning)), b.options.Color) + "\n"
+			text += yellow.paint(present.Clean(fmt.Sprintf("WARNING on %d clusters: %s", n, warning)), b.options.Color) + "\n"
 		}
 	}
 	_, _ = io.WriteString(b.options.Out, text)

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -29,10 +30,10 @@ type cluster struct {
 func (p *Printer) cluster(c *flotillav1.Cluster) cluster {
 	shown := cluster{
 		Name:              c.GetName(),
-		State:             word(c.GetState()),
+		State:             present.Word(c.GetState()),
 		Labels:            labels.Set{},
 		Created:           p.time(c.GetCreated()),
-		Transport:         word(c.GetTransport()),
+		Transport:         present.Word(c.GetTransport()),
 		AgentVersion:      c.GetAgentVersion(),
 		KubernetesVersion: c.GetKubernetesVersion(),
 		Scope:             scopeOf(c),
@@ -55,7 +56,7 @@ func (p *Printer) Clusters(clusters []*flotillav1.Cluster) error {
 		}
 		p.table(w, true, header, each(clusters, func(c *flotillav1.Cluster) []string {
 			return []string{
-				c.GetName(), word(c.GetState()), p.ago(p.time(c.GetLastSeen())), orDash(word(c.GetTransport())),
+				c.GetName(), present.Word(c.GetState()), p.ago(p.time(c.GetLastSeen())), orDash(present.Word(c.GetTransport())),
 				orDash(c.GetKubernetesVersion()), orDash(c.GetAgentVersion()), orDash(labels.Set(c.GetLabels()).String()), orDash(scopeOf(c).String()),
 			}[:len(header)]
 		}))

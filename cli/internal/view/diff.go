@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
-	"github.com/flotilla-sh/flotilla/pkg/manifest"
 )
 
 type objectDiff struct {
@@ -31,67 +31,18 @@ type fieldDiff struct {
 
 // objectDiff returns a diff as JSON and YAML show it.
 func (p *Printer) objectDiff(o *flotillav1.ObjectDiff) objectDiff {
-	return objectDiff{refOf(o.GetRef()), word(o.GetAction()), o.GetDetail(), each(o.GetFields(), func(f *flotillav1.FieldDiff) fieldDiff {
+	return objectDiff{refOf(o.GetRef()), present.Word(o.GetAction()), o.GetDetail(), each(o.GetFields(), func(f *flotillav1.FieldDiff) fieldDiff {
 		value := func(text *string) json.RawMessage {
 			switch {
 			case text == nil:
 				return nil
 			case f.GetHidden() || !json.Valid([]byte(*text)):
-				return json.RawMessage(`"` + hiddenValue + `"`)
+				return json.RawMessage(`"` + present.Hidden + `"`)
 			}
 			return json.RawMessage(*text)
 		}
 		return fieldDiff{f.GetPath(), value(f.Before), value(f.After), f.GetHidden(), f.GetManager(), p.time(f.GetChanged())}
 	})}
-}
-
-// The marks of a diff's lines.
-const (
-	markAdded   = '+'
-	markRemoved = '-'
-	markChanged = '~'
-	markNone    = ' '
-)
-
-// diffLine is a line of a diff, for a terminal or for Markdown.
-type diffLine struct {
-	mark  byte
-	depth int
-	text  string
-}
-
-// diffLines returns every object with every field.
-func (p *Printer) diffLines(objects []*flotillav1.ObjectDiff) (lines []diffLine) {
-	for _, o := range objects {
-		lines = append(lines, objectLine(o))
-		for _, field := range o.GetFields() {
-			lines = append(lines, p.fieldLines(field)...)
-		}
-	}
-	return lines
-}
-
-func objectLine(o *flotillav1.ObjectDiff) diffLine {
-	line := diffLine{mark: markChanged, text: manifest.IDOf(o.GetRef()).String()}
-	var notes []string
-	switch o.GetAction() {
-	case flotillav1.Action_ACTION_UPDATED:
-	case flotillav1.Action_ACTION_CREATED:
-		line.mark = markAdded
-	case flotillav1.Action_ACTION_DELETED:
-		line.mark, notes = markRemoved, []string{"deleted"}
-	case flotillav1.Action_ACTION_RECREATED:
-		line.mark, notes = markRemoved, []string{"deleted and created again"}
-	default:
-		notes = []string{word(o.GetAction())}
-	}
-	if o.GetDetail() != "" {
-		notes = append(notes, o.GetDetail())
-	}
-	if len(notes) > 0 {
-		line.text += " (" + strings.Join(notes, ": ") + ")"
-	}
-	return line
 }
 
 const (
@@ -104,8 +55,8 @@ const (
 // foldedLines is diffLines without what would bury the changes of a long diff:
 // the content of new objects, and a label that changes alike on many. It
 // reports whether anything is left out.
-func (p *Printer) foldedLines(objects []*flotillav1.ObjectDiff) (lines []diffLine, folded bool) {
-	if lines = p.diffLines(objects); len(lines) <= shortDiff {
+func (p *Printer) foldedLines(objects []*flotillav1.ObjectDiff) (lines []present.Line, folded bool) {
+	if lines = present.DiffLines(objects, p.Now()); len(lines) <= shortDiff {
 		return lines, false
 	}
 	lines = nil
@@ -139,43 +90,43 @@ func (p *Printer) foldedLines(objects []*flotillav1.ObjectDiff) (lines []diffLin
 		if o.GetAction() == flotillav1.Action_ACTION_CREATED && details[o.GetDetail()] >= widespread {
 			shown.Detail = ""
 		}
-		lines = append(lines, p.diffLines([]*flotillav1.ObjectDiff{shown})...)
+		lines = append(lines, present.DiffLines([]*flotillav1.ObjectDiff{shown}, p.Now())...)
 	}
 	for _, detail := range slices.Sorted(maps.Keys(details)) {
 		if detail != "" && details[detail] >= widespread {
-			lines = append(lines, diffLine{mark: markNone, text: fmt.Sprintf("%d of the new objects: %s", details[detail], detail)})
+			lines = append(lines, present.Line{Mark: present.Unmarked, Text: fmt.Sprintf("%d of the new objects: %s", details[detail], detail)})
 		}
 	}
 	if len(labels) > 0 {
-		lines = append(lines, diffLine{mark: markChanged, text: fmt.Sprintf("Labels of many objects (the only change to %d)", relabelled)})
+		lines = append(lines, present.Line{Mark: present.Changed, Text: fmt.Sprintf("Labels of many objects (the only change to %d)", relabelled)})
 	}
 	for _, f := range labels {
-		field := p.fieldLines(f)
-		field[0].text += fmt.Sprintf("  (%d objects)", shared[key(f)])
+		field := present.FieldLines(f, p.Now())
+		field[0].Text += fmt.Sprintf("  (%d objects)", shared[key(f)])
 		lines = append(lines, field...)
 	}
 	return lines, folded
 }
 
 // diffText adds a diff to a page, in colour if the printer has it.
-func (p *Printer) diffText(w *page, indent string, lines []diffLine) {
+func (p *Printer) diffText(w *page, indent string, lines []present.Line) {
 	for _, line := range lines {
-		s := map[byte]style{markAdded: green, markRemoved: red, markChanged: yellow}[line.mark]
-		if line.depth > 0 && line.mark == markChanged {
+		s := map[byte]style{present.Added: green, present.Removed: red, present.Changed: yellow}[line.Mark]
+		if line.Depth > 0 && line.Mark == present.Changed {
 			s = plain
 		}
-		text := strings.TrimRight(string(line.mark)+" "+oneLine(line.text), " ")
-		w.WriteString(indent + strings.Repeat("    ", line.depth) + s.paint(text, p.Color) + "\n")
+		text := strings.TrimRight(string(line.Mark)+" "+oneLine(line.Text), " ")
+		w.WriteString(indent + strings.Repeat("    ", line.Depth) + s.paint(text, p.Color) + "\n")
 	}
 }
 
 // diffMarkdown adds a diff to a page as a block of code, which forges colour
 // by the first character of each line.
-func (w *page) diffMarkdown(lines []diffLine) {
-	w.codeBlock("diff", strings.Join(each(lines, func(line diffLine) string {
-		if line.mark == markChanged {
-			line.mark = '!'
+func (w *page) diffMarkdown(lines []present.Line) {
+	w.codeBlock("diff", strings.Join(each(lines, func(line present.Line) string {
+		if line.Mark == present.Changed {
+			line.Mark = '!'
 		}
-		return string(line.mark) + " " + strings.Repeat("    ", line.depth) + oneLine(line.text)
+		return string(line.Mark) + " " + strings.Repeat("    ", line.Depth) + oneLine(line.Text)
 	}), "\n"))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -49,7 +50,7 @@ type driftedField struct {
 func (p *Printer) driftReport(r *flotillav1.DriftReport) driftReport {
 	return driftReport{
 		Name: r.GetRelease().GetName(), Namespace: r.GetRelease().GetNamespace(), Cluster: r.GetRelease().GetCluster(),
-		Revision: r.GetRevision(), Mode: word(r.GetMode()), Drift: p.driftSummary(r.GetSummary()),
+		Revision: r.GetRevision(), Mode: present.Word(r.GetMode()), Drift: p.driftSummary(r.GetSummary()),
 		UncheckedBecause: r.GetUncheckedBecause(), Suspended: p.suspension(r.GetSuspension()),
 		Corrections: r.GetCorrections(), NextCorrection: p.time(r.GetNextCorrection()),
 		Objects: each(r.GetObjects(), func(o *flotillav1.ObjectDiff) driftedObject {
@@ -121,7 +122,7 @@ func contrast(f driftedField) (live, wanted string) {
 		case len(value) == 0:
 			return "(absent)"
 		case f.Hidden:
-			return hiddenValue
+			return present.Hidden
 		case max(len(a), len(b)) > widestValue && shared > widestValue/2:
 			value = append([]rune("…"), value[shared-widestValue/2:]...)
 		}

@@ -7,8 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/types/known/durationpb"
-
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -101,7 +100,7 @@ func (p *Printer) FleetPlan(plan *flotillav1.Plan, full bool) error {
 		Groups: each(plan.GetGroups(), p.planGroup),
 		Waves: each(plan.GetWaves(), func(planned *flotillav1.PlannedWave) planWave {
 			wave := planned.GetWave()
-			return planWave{wave.GetName(), planned.GetClusters(), cmp.Or(wave.GetParallel(), plan.GetStrategy().GetParallel()), wave.GetApproval(), timeSpan(wave.GetSoak())}
+			return planWave{wave.GetName(), planned.GetClusters(), cmp.Or(wave.GetParallel(), plan.GetStrategy().GetParallel()), wave.GetApproval(), present.TimeSpan(wave.GetSoak())}
 		}),
 	}
 	return p.print(data, func(w *page) {
@@ -115,8 +114,8 @@ func (p *Printer) FleetPlan(plan *flotillav1.Plan, full bool) error {
 
 func (p *Printer) planGroup(g *flotillav1.PlanGroup) planGroup {
 	return planGroup{
-		Name: g.GetName(), Namespace: g.GetNamespace(), Clusters: g.GetClusters(), Outcome: word(g.GetOutcome()), Verb: word(g.GetVerb()),
-		FromChart: chartVersion(g.GetFromChart()), ToChart: chartVersion(g.GetToChart()), Objects: each(g.GetObjects(), p.objectDiff),
+		Name: g.GetName(), Namespace: g.GetNamespace(), Clusters: g.GetClusters(), Outcome: present.Word(g.GetOutcome()), Verb: present.Word(g.GetVerb()),
+		FromChart: present.ChartVersion(g.GetFromChart()), ToChart: present.ChartVersion(g.GetToChart()), Objects: each(g.GetObjects(), p.objectDiff),
 		Hooks: each(g.GetHooks(), func(h *flotillav1.PlannedHook) plannedHook {
 			return plannedHook{h.GetEvent(), h.GetKind(), h.GetName()}
 		}),
@@ -129,35 +128,6 @@ func failureOf(problem *flotillav1.Problem) *failure {
 		return nil
 	}
 	return &failure{Reason: problem.GetReason().String(), Message: problem.GetMessage()}
-}
-
-func chartVersion(chart *flotillav1.ChartSummary) string {
-	if chart == nil {
-		return ""
-	}
-	return chart.GetName() + "-" + chart.GetVersion()
-}
-
-// timeSpan writes a duration as one would type it, or "" for none.
-func timeSpan(d *durationpb.Duration) string {
-	if d.AsDuration() == 0 {
-		return ""
-	}
-	text := d.AsDuration().String()
-	for _, unit := range []string{"m0s", "h0m"} {
-		if strings.HasSuffix(text, unit) {
-			text = text[:len(text)-2]
-		}
-	}
-	return text
-}
-
-// quantity gives a number with its noun.
-func quantity[N int | int32](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // abridge lists the first few names, and counts the others.

@@ -7,11 +7,13 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/flotilla-sh/flotilla/internal/present"
 )
 
 // headline follows the plan's ID.
 func (s *planSheet) headline() string {
-	parts := []string{quantity(s.counts.Clusters, "cluster"), quantity(s.counts.Diffs, "distinct diff")}
+	parts := []string{present.Quantity(s.counts.Clusters, "cluster"), present.Quantity(s.counts.Diffs, "distinct diff")}
 	if s.counts.Diffs == 0 {
 		parts[1] = "no changes"
 	}
@@ -29,7 +31,7 @@ func (s *planSheet) headline() string {
 	case left < time.Minute:
 		parts = append(parts, "expires within a minute")
 	default:
-		parts = append(parts, "expires in "+timeSpan(durationpb.New(left.Round(time.Minute))))
+		parts = append(parts, "expires in "+present.TimeSpan(durationpb.New(left.Round(time.Minute))))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -50,18 +52,18 @@ func (s *planSheet) waves() (lines []string) {
 		if parallel := cmp.Or(wave.GetParallel(), strategy.GetParallel()); parallel > 0 && int(parallel) < len(planned.GetClusters()) {
 			parts = append(parts, fmt.Sprintf("%d at a time", parallel))
 		}
-		if soak := timeSpan(wave.GetSoak()); soak != "" {
+		if soak := present.TimeSpan(wave.GetSoak()); soak != "" {
 			parts = append(parts, "soaks "+soak)
 		}
-		rows = append(rows, []string{wave.GetName(), quantity(len(planned.GetClusters()), "cluster"), strings.Join(parts, "; ")})
+		rows = append(rows, []string{wave.GetName(), present.Quantity(len(planned.GetClusters()), "cluster"), strings.Join(parts, "; ")})
 	}
 	lines = aligned(rows)
 	if percent := strategy.GetMaxFailuresPercent(); percent > 0 {
 		lines = append(lines, fmt.Sprintf("Halts once more than %d%% of the clusters have failed.", percent))
 	} else if budget := strategy.GetMaxFailures(); budget > 0 {
-		lines = append(lines, fmt.Sprintf("Halts after more than %s.", quantity(budget, "failed cluster")))
+		lines = append(lines, fmt.Sprintf("Halts after more than %s.", present.Quantity(budget, "failed cluster")))
 	}
-	if patience := timeSpan(strategy.GetDeferFor()); patience != "" {
+	if patience := present.TimeSpan(strategy.GetDeferFor()); patience != "" {
 		lines = append(lines, "Waits up to "+patience+" for a cluster that is offline at its turn.")
 	}
 	return lines

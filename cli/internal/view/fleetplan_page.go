@@ -3,6 +3,8 @@ package view
 import (
 	"fmt"
 	"strings"
+
+	"github.com/flotilla-sh/flotilla/internal/present"
 )
 
 func (s *planSheet) text(w *page) {
@@ -45,8 +47,8 @@ func (s *planSheet) markdown(w *page) {
 	}
 	omitted := 0
 	for _, section := range s.sections {
-		section.diff = within(s, commentSize/2, section.diff, func(line diffLine) int { return len(line.text) + 4*line.depth + 3 },
-			func(more string) diffLine { return diffLine{mark: markNone, text: more} })
+		section.diff = within(s, commentSize/2, section.diff, func(line present.Line) int { return len(line.Text) + 4*line.Depth + 3 },
+			func(more string) present.Line { return present.Line{Mark: present.Unmarked, Text: more} })
 		var part page
 		if section.markdown(&part); s.full || w.Len()+part.Len() <= commentSize {
 			w.Write(part.Bytes())
@@ -55,7 +57,7 @@ func (s *planSheet) markdown(w *page) {
 		}
 	}
 	if omitted > 0 {
-		w.line("**Too long to show here: %s.**\n", quantity(omitted, "diff"))
+		w.line("**Too long to show here: %s.**\n", present.Quantity(omitted, "diff"))
 	}
 	w.line("%s", strings.Join(s.closing(codeSpan), "\n\n"))
 }
@@ -65,7 +67,7 @@ func within[Line any](s *planSheet, room int, lines []Line, size func(Line) int,
 	for i := range lines {
 		if room -= size(lines[i]); room < 0 && !s.full {
 			s.folded = true
-			return append(lines[:i], line("and "+quantity(len(lines)-i, "more line")))
+			return append(lines[:i], line("and "+present.Quantity(len(lines)-i, "more line")))
 		}
 	}
 	return lines

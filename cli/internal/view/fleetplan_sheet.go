@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -37,7 +38,7 @@ type styledLine struct {
 // planSection is the details of a group.
 type planSection struct {
 	release, clusters, action string
-	diff                      []diffLine
+	diff                      []present.Line
 	notes                     []styledLine
 }
 
@@ -72,7 +73,7 @@ func (s *planSheet) addGroups(release string, groups []*flotillav1.PlanGroup) {
 	for _, g := range groups {
 		switch message := g.GetProblem().GetMessage(); g.GetOutcome() {
 		case planChange:
-			text := gist(g)
+			text := present.Gist(g)
 			if len(groups) > 1 && len(g.GetClusters()) <= 3 {
 				text += "  (" + strings.Join(g.GetClusters(), ", ") + ")"
 			}
@@ -99,15 +100,15 @@ func (s *planSheet) addGroups(release string, groups []*flotillav1.PlanGroup) {
 	}
 	text := s.names(all.GetClusters())
 	if rest[0].GetOutcome() == planChange {
-		text = fmt.Sprintf("%d more diffs, not shown; together: %s", len(rest), cmp.Or(countActions(all.GetObjects()), "no object changes"))
+		text = fmt.Sprintf("%d more diffs, not shown; together: %s", len(rest), cmp.Or(present.CountActions(all.GetObjects()), "no object changes"))
 	}
 	s.addRow(rest[0].GetOutcome(), all.GetClusters(), text)
 }
 
 func (s *planSheet) addRow(outcome flotillav1.PlanOutcome, clusters []string, text string) {
-	label := word(outcome)
+	label := present.Word(outcome)
 	if outcome == planChange {
-		_, label, _ = strings.Cut(quantity(len(clusters), "cluster"), " ")
+		_, label, _ = strings.Cut(present.Quantity(len(clusters), "cluster"), " ")
 	}
 	row := fmt.Sprintf("  %*d %-9s %s", len(fmt.Sprint(s.counts.Clusters)), len(clusters), label, text)
 	s.overview = append(s.overview, styledLine{map[flotillav1.PlanOutcome]style{planUnplanned: yellow, planFailed: red}[outcome], row})
@@ -115,14 +116,14 @@ func (s *planSheet) addRow(outcome flotillav1.PlanOutcome, clusters []string, te
 
 // addSection adds the details of a group, given the first of its release.
 func (s *planSheet) addSection(release string, g, first *flotillav1.PlanGroup) {
-	section := planSection{release: release, clusters: s.names(g.GetClusters()), diff: s.diffLines(g.GetObjects())}
-	switch from, to := chartVersion(g.GetFromChart()), chartVersion(g.GetToChart()); {
+	section := planSection{release: release, clusters: s.names(g.GetClusters()), diff: present.DiffLines(g.GetObjects(), s.Now())}
+	switch from, to := present.ChartVersion(g.GetFromChart()), present.ChartVersion(g.GetToChart()); {
 	case g.GetOutcome() != planChange:
-		section.action = word(g.GetOutcome())
+		section.action = present.Word(g.GetOutcome())
 	case from == "" || from == to:
-		section.action = word(g.GetVerb()) + ", chart " + to
+		section.action = present.Word(g.GetVerb()) + ", chart " + to
 	default:
-		section.action = word(g.GetVerb()) + ", chart " + from + " → " + to
+		section.action = present.Word(g.GetVerb()) + ", chart " + from + " → " + to
 	}
 	if !s.full && len(section.diff) > shortDiff {
 		var folded bool

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/flotilla-sh/flotilla/internal/present"
 )
 
 // Lane is one cluster's place on a Board, whose lock guards it.
@@ -40,7 +42,7 @@ func (l *Lane) Warn(warning string) {
 	l.warned[warning] = true
 	if b.warned[warning]++; b.warned[warning] == 1 {
 		b.warnings = append(b.warnings, warning)
-		b.write(l.labelled(yellow.paint(Clean("WARNING: "+warning), b.options.Color)))
+		b.write(l.labelled(yellow.paint(present.Clean("WARNING: "+warning), b.options.Color)))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/flotilla-sh/flotilla/internal/helmrecord"
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -16,7 +17,7 @@ type ListOptions struct {
 	NoHeaders  bool
 	TimeFormat string
 	// Spread is nil for a list of one cluster.
-	Spread *Spread
+	Spread *present.Spread
 }
 
 type listed struct {

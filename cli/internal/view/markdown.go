@@ -1,6 +1,10 @@
 package view
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/flotilla-sh/flotilla/internal/present"
+)
 
 // Users' text goes into Markdown only as code. A backslash would stop emphasis
 // and HTML, but not a forge from making links, mentions and emoji of it.
@@ -29,6 +33,6 @@ func codeSpan(text string) string {
 
 // codeBlock adds text as a block of code, and an empty line.
 func (w *page) codeBlock(language, text string) {
-	text = Clean(text)
+	text = present.Clean(text)
 	w.line("%[1]s%[2]s\n%[3]s\n%[1]s\n", fenceFor(text, 3), language, text)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/manifest"
 )
@@ -28,12 +29,12 @@ type objectResult struct {
 }
 
 func resultOf(o *flotillav1.ObjectResult) objectResult {
-	return objectResult{refOf(o.GetRef()), word(o.GetAction()), o.GetDetail(), o.GetFieldsTaken()}
+	return objectResult{refOf(o.GetRef()), present.Word(o.GetAction()), o.GetDetail(), o.GetFieldsTaken()}
 }
 
 // describe says what was done to an object, in indented lines.
 func describe(o *flotillav1.ObjectResult) string {
-	text := fmt.Sprintf("  %-9s %s", word(o.GetAction()), manifest.IDOf(o.GetRef()))
+	text := fmt.Sprintf("  %-9s %s", present.Word(o.GetAction()), manifest.IDOf(o.GetRef()))
 	if o.GetDetail() != "" {
 		text += ": " + o.GetDetail()
 	}
@@ -53,7 +54,7 @@ func tally(objects []*flotillav1.ObjectResult, unchanged int32) string {
 	var parts []string
 	for action := range flotillav1.Action(len(flotillav1.Action_name)) {
 		if counts[action] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[action], word(action)))
+			parts = append(parts, fmt.Sprintf("%d %s", counts[action], present.Word(action)))
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -63,7 +64,7 @@ func tally(objects []*flotillav1.ObjectResult, unchanged int32) string {
 func awaited(o *flotillav1.ObjectStatus) string {
 	why := o.GetMessage()
 	if why == "" {
-		why = word(o.GetHealth())
+		why = present.Word(o.GetHealth())
 	}
 	return oneLine(manifest.IDOf(o.GetRef()).String() + ": " + why)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/flotilla-sh/flotilla/internal/helmrecord"
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -56,9 +57,9 @@ type failure struct {
 func (p *Printer) operation(o *flotillav1.Operation) operation {
 	shown := operation{
 		ID:         o.GetId(),
-		Verb:       word(o.GetVerb()),
+		Verb:       present.Word(o.GetVerb()),
 		releaseRef: releaseRefOf(o.GetRelease()),
-		State:      word(o.GetState()),
+		State:      present.Word(o.GetState()),
 		WaitingFor: o.GetWaitingFor(),
 		Actor:      o.GetActor(),
 		Accepted:   p.time(o.GetAccepted()),
@@ -70,7 +71,7 @@ func (p *Printer) operation(o *flotillav1.Operation) operation {
 		Unchanged:  o.GetUnchanged(),
 		Warnings:   o.GetWarnings(),
 		Hooks: each(o.GetRevision().GetHookRuns(), func(h *flotillav1.HookRun) hookRun {
-			return hookRun{h.GetName(), h.GetKind(), h.GetEvent(), word(h.GetPhase()), p.time(h.GetStarted()), p.time(h.GetCompleted())}
+			return hookRun{h.GetName(), h.GetKind(), h.GetEvent(), present.Word(h.GetPhase()), p.time(h.GetStarted()), p.time(h.GetCompleted())}
 		}),
 	}
 	if o.GetRevision() != nil {
@@ -83,14 +84,14 @@ func (p *Printer) operation(o *flotillav1.Operation) operation {
 }
 
 // State returns the word for an operation's state.
-func State(o *flotillav1.Operation) string { return word(o.GetState()) }
+func State(o *flotillav1.Operation) string { return present.Word(o.GetState()) }
 
 // stateOf gives an operation's state and, if it is not running, why.
 func stateOf(o *flotillav1.Operation) string {
 	if o.GetWaitingFor() == "" {
-		return word(o.GetState())
+		return present.Word(o.GetState())
 	}
-	return word(o.GetState()) + ": " + o.GetWaitingFor()
+	return present.Word(o.GetState()) + ": " + o.GetWaitingFor()
 }
 
 // Operations prints a list of operations.
@@ -207,6 +208,6 @@ func confirmation(o *flotillav1.Operation) string {
 	case flotillav1.Verb_VERB_EJECT:
 		return fmt.Sprintf("release %q ejected: it is now Helm's alone", name)
 	default:
-		return fmt.Sprintf("%s of release %q succeeded", word(o.GetVerb()), name)
+		return fmt.Sprintf("%s of release %q succeeded", present.Word(o.GetVerb()), name)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -18,7 +19,7 @@ type plan struct {
 
 func planOf(preview *flotillav1.PreviewReleaseResponse) plan {
 	return plan{
-		Verb:       word(preview.GetVerb()),
+		Verb:       present.Word(preview.GetVerb()),
 		releaseRef: releaseRefOf(preview.GetRevision().GetRelease()),
 		Revision:   preview.GetRevision().GetNumber(),
 		Steps:      append([]string{}, preview.GetSteps()...),
@@ -48,7 +49,7 @@ func PlanText(preview *flotillav1.PreviewReleaseResponse) string {
 	plan := planOf(preview)
 	subject := fmt.Sprintf("Dry run: the %s of release %q on cluster %s", plan.Verb, plan.Name, plan.Cluster)
 	if len(plan.Steps) == 0 {
-		return Clean(subject + " would do nothing in the cluster.")
+		return present.Clean(subject + " would do nothing in the cluster.")
 	}
 	w.line("%s would do this, and nothing was changed.\nSTEPS:", subject)
 	for _, step := range plan.Steps {

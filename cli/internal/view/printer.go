@@ -10,6 +10,8 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"sigs.k8s.io/yaml"
+
+	"github.com/flotilla-sh/flotilla/internal/present"
 )
 
 // Format is the value of --output.
@@ -77,7 +79,7 @@ func (p *Printer) print(data any, text func(*page)) error {
 
 func encodeJSON(data any) (string, error) {
 	encoded, err := json.Marshal(data)
-	return escapeJSON(string(encoded)), err
+	return present.EscapeJSON(string(encoded)), err
 }
 
 // encodeYAML goes by way of escaped JSON, as the converter refuses raw control characters.
@@ -93,7 +95,7 @@ func (p *Printer) encodeYAML(data any) (string, error) {
 // verbatim returns text that a program may read: byte for byte, unless it goes to a terminal.
 func (p *Printer) verbatim(text string) string {
 	if p.Terminal {
-		return Clean(text)
+		return present.Clean(text)
 	}
 	return text
 }
@@ -114,7 +116,7 @@ type page struct {
 
 // line adds a line made safe for a terminal.
 func (w *page) line(format string, args ...any) {
-	w.WriteString(Clean(fmt.Sprintf(format, args...)))
+	w.WriteString(present.Clean(fmt.Sprintf(format, args...)))
 	w.WriteByte('\n')
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/flotilla-sh/flotilla/internal/present"
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
@@ -64,7 +65,7 @@ func (p *Progress) Update(update *flotillav1.OperationUpdate) {
 	if o != nil && !p.announced {
 		p.announced = true
 		ref := o.GetRelease()
-		p.say(bold, fmt.Sprintf("Operation %s: %s %s/%s on cluster %s", o.GetId(), word(o.GetVerb()), ref.GetNamespace(), ref.GetName(), ref.GetCluster()))
+		p.say(bold, fmt.Sprintf("Operation %s: %s %s/%s on cluster %s", o.GetId(), present.Word(o.GetVerb()), ref.GetNamespace(), ref.GetName(), ref.GetCluster()))
 		p.footer.begin("preparing", 0)
 	}
 	for _, event := range update.GetEvents() {
@@ -105,7 +106,7 @@ func (p *Progress) operation(o *flotillav1.Operation) {
 	p.footer.held = ""
 	switch {
 	case client.Finished(o):
-		p.say(styleOf(word(o.GetState())), summary(o))
+		p.say(styleOf(present.Word(o.GetState())), summary(o))
 	case o.GetWaitingFor() != "" || o.GetState() == flotillav1.OperationState_OPERATION_STATE_UNKNOWN:
 		p.footer.held = state
 		if !p.live() && state != p.state {
@@ -116,7 +117,7 @@ func (p *Progress) operation(o *flotillav1.Operation) {
 }
 
 func summary(o *flotillav1.Operation) string {
-	text := "Operation " + o.GetId() + " " + word(o.GetState())
+	text := "Operation " + o.GetId() + " " + present.Word(o.GetState())
 	if o.GetStarted() != nil && o.GetFinished() != nil {
 		text += " in " + o.GetFinished().AsTime().Sub(o.GetStarted().AsTime()).Round(time.Millisecond).String()
 	}
@@ -161,7 +162,7 @@ func (p *Progress) object(o *flotillav1.ObjectResult) {
 
 func (p *Progress) hook(run *flotillav1.HookRun) {
 	name := oneLine(fmt.Sprintf("%s hook %s %s", run.GetEvent(), run.GetKind(), run.GetName()))
-	phase := word(run.GetPhase())
+	phase := present.Word(run.GetPhase())
 	if run.GetPhase() != flotillav1.HookPhase_HOOK_PHASE_RUNNING {
 		p.footer.done++
 		p.footer.details = nil
@@ -198,7 +199,7 @@ func (p *Progress) log(log *flotillav1.Log) {
 	// Both streams may go to one terminal, where the order shows.
 	p.write(p.footer.erase() + p.pending.String())
 	p.pending.Reset()
-	fmt.Fprintln(p.options.TestLogs, Clean(text))
+	fmt.Fprintln(p.options.TestLogs, present.Clean(text))
 }
 
 func (p *Progress) warn(warning string) {
@@ -223,7 +224,7 @@ func (p *Progress) sayOnce(s style, text string) {
 }
 
 func (p *Progress) say(s style, text string) {
-	p.pending.WriteString(s.paint(Clean(text), p.options.Color) + "\n")
+	p.pending.WriteString(s.paint(present.Clean(text), p.options.Color) + "\n")
 }
 
 // flush writes the new lines, and on a terminal the footer below them, at once

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -91,7 +92,7 @@ func TestProgressDoesNotSteerATerminal(t *testing.T) {
 			{Detail: &flotillav1.Event_Log{Log: filled(&flotillav1.Log{})}},
 		}})
 		p.Close()
-		if got := regexp.MustCompile(`\r\x1b\[\d+A\x1b\[J`).ReplaceAllString(out.String(), ""); strings.ContainsFunc(got, steers) {
+		if got := regexp.MustCompile(`\r\x1b\[\d+A\x1b\[J`).ReplaceAllString(out.String(), ""); present.Clean(got) != got {
 			t.Errorf("got %q", got)
 		}
 	}

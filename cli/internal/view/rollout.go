@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -60,7 +61,7 @@ func (p *Printer) rollout(r *flotillav1.Rollout) rollout {
 		Started: p.time(r.GetStarted()), Updated: p.time(r.GetUpdated()), Releases: r.GetReleases(), FailureBudget: r.GetFailureBudget(), Unplanned: r.GetUnplanned(),
 		Waves: each(r.GetWaves(), func(w *flotillav1.RolloutWave) rolloutWave {
 			return rolloutWave{
-				w.GetName(), stateName(w.GetState()), timeSpan(w.GetSoak()), p.time(w.GetSoakEnds()), w.GetNeedsApproval(), w.GetApprovedBy(),
+				w.GetName(), stateName(w.GetState()), present.TimeSpan(w.GetSoak()), p.time(w.GetSoakEnds()), w.GetNeedsApproval(), w.GetApprovedBy(),
 				w.GetClusters(), w.GetReady(), w.GetFailed(), w.GetDeferred(), w.GetUntouched(), w.GetUndone(),
 			}
 		}),

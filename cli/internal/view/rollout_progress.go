@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -55,21 +56,21 @@ func (p *RolloutProgress) Show(r *flotillav1.Rollout) {
 		begun, done := wave.GetState() != flotillav1.WaveState_WAVE_STATE_PENDING, wave.GetState() == flotillav1.WaveState_WAVE_STATE_DONE
 		current := begun && !done && !undoing && !r.GetAtRest()
 		if begun {
-			news(fmt.Sprint("wave ", i), styledLine{plain, oneLine("==> " + wave.GetName() + ": " + quantity(wave.GetClusters(), "cluster"))}, !undoing && (!first || current))
+			news(fmt.Sprint("wave ", i), styledLine{plain, oneLine("==> " + wave.GetName() + ": " + present.Quantity(wave.GetClusters(), "cluster"))}, !undoing && (!first || current))
 		}
 		for _, t := range byWave[int32(i)] {
 			name, line := targetName(r, t), targetNews(r, t)
-			if underWay(t) {
+			if present.UnderWay(t) {
 				p.footer.details = append(p.footer.details, strings.TrimSpace(line.text))
 			}
 			idle := t.GetState() == flotillav1.TargetState_TARGET_STATE_PENDING || t.GetState() == flotillav1.TargetState_TARGET_STATE_UNTOUCHED
-			news(name, line, !idle && (!first || underWay(t)) && (!p.live() || line.style == red))
+			news(name, line, !idle && (!first || present.UnderWay(t)) && (!p.live() || line.style == red))
 		}
 		if current {
 			p.footer.step = line.text
 		}
 		if current && wave.GetState() == flotillav1.WaveState_WAVE_STATE_SOAKING {
-			soak := fmt.Sprintf("soaking for %s, until %s", timeSpan(wave.GetSoak()), wave.GetSoakEnds().AsTime().Local().Format(time.TimeOnly))
+			soak := fmt.Sprintf("soaking for %s, until %s", present.TimeSpan(wave.GetSoak()), wave.GetSoakEnds().AsTime().Local().Format(time.TimeOnly))
 			news(fmt.Sprint("soak ", i), styledLine{plain, "  " + soak}, true)
 			p.footer.step = wave.GetName() + "  " + soak
 		}
@@ -78,10 +79,10 @@ func (p *RolloutProgress) Show(r *flotillav1.Rollout) {
 }
 
 func targetNews(r *flotillav1.Rollout, t *flotillav1.RolloutTarget) styledLine {
-	line := styledLine{plain, "  " + targetName(r, t) + ": " + targetState(t)}
+	line := styledLine{plain, "  " + targetName(r, t) + ": " + present.TargetState(t)}
 	if t.GetProblem() != nil {
 		cause, _, _ := strings.Cut(t.GetProblem().GetMessage(), "\n")
-		if underWay(t) {
+		if present.UnderWay(t) {
 			line.text += ", after: " + cause
 		} else {
 			line = styledLine{red, line.text + ": " + cause}

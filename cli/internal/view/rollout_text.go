@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -17,22 +18,11 @@ const shownTargets = 10
 
 // RolloutHeadline names a rollout and its state.
 func RolloutHeadline(r *flotillav1.Rollout) string {
-	state := strings.ReplaceAll(stateName(r.GetState()), "-", " ")
-	switch {
-	case len(r.GetWaves()) == 0:
-		state += ", as the plan has no changes"
-	case r.GetAtRest() && (state == "running" || state == "undoing"):
-		state = "waiting for offline clusters"
-	}
-	return fmt.Sprintf("Rollout %s: %s", r.GetId(), state)
+	return fmt.Sprintf("Rollout %s: %s", r.GetId(), present.RolloutState(r))
 }
 
 // IsStale reports whether a rollout stopped for a release that changed after the plan.
-func IsStale(r *flotillav1.Rollout) bool { return slices.ContainsFunc(r.GetTargets(), stale) }
-
-func stale(t *flotillav1.RolloutTarget) bool {
-	return t.GetState() == flotillav1.TargetState_TARGET_STATE_FAILED && t.GetProblem().GetReason() == flotillav1.Reason_REASON_STALE
-}
+func IsStale(r *flotillav1.Rollout) bool { return slices.ContainsFunc(r.GetTargets(), present.Stale) }
 
 // RolloutNext says what can be done about a rollout, if anything.
 func RolloutNext(r *flotillav1.Rollout) string {
@@ -70,7 +60,7 @@ func waveLines(r *flotillav1.Rollout, now time.Time) []styledLine {
 	var styles []style
 	reached := true
 	for _, wave := range r.GetWaves() {
-		text, s := waveCounts(wave), plain
+		text, s := present.WaveCounts(wave), plain
 		begun := wave.GetState() != flotillav1.WaveState_WAVE_STATE_PENDING
 		switch left := wave.GetSoakEnds().AsTime().Sub(now); {
 		case wave.GetFailed() > 0 && r.GetState() == flotillav1.RolloutState_ROLLOUT_STATE_HALTED:
@@ -81,12 +71,12 @@ func waveLines(r *flotillav1.Rollout, now time.Time) []styledLine {
 		case !begun && reached && r.GetState() == flotillav1.RolloutState_ROLLOUT_STATE_AWAITING_APPROVAL:
 			text, s = "awaiting approval: "+text, yellow
 		case wave.GetState() == flotillav1.WaveState_WAVE_STATE_SOAKING:
-			text += fmt.Sprintf(", soaking (%s left)", cmp.Or(timeSpan(durationpb.New(max(left, 0).Round(time.Second))), "0s"))
+			text += fmt.Sprintf(", soaking (%s left)", cmp.Or(present.TimeSpan(durationpb.New(max(left, 0).Round(time.Second))), "0s"))
 		case wave.GetState() == flotillav1.WaveState_WAVE_STATE_VERIFYING:
 			text += ", checking after the soak"
 		case wave.GetReady() == wave.GetClusters():
 			if s = green; wave.GetSoakEnds() != nil {
-				text += ", soaked " + timeSpan(wave.GetSoak())
+				text += ", soaked " + present.TimeSpan(wave.GetSoak())
 			}
 		}
 		if wave.GetApprovedBy() != "" {
@@ -101,23 +91,6 @@ func waveLines(r *flotillav1.Rollout, now time.Time) []styledLine {
 	return lines
 }
 
-func waveCounts(w *flotillav1.RolloutWave) string {
-	if w.GetReady() == w.GetClusters() {
-		return fmt.Sprintf("%[1]d/%[1]d ready", w.GetReady())
-	}
-	busy := w.GetClusters() - w.GetReady() - w.GetFailed() - w.GetDeferred() - w.GetUndone() - w.GetUntouched()
-	var parts []string
-	for _, count := range []struct {
-		n    int32
-		name string
-	}{{w.GetReady(), "ready"}, {w.GetUndone(), "undone"}, {busy, "begun"}, {w.GetFailed(), "failed"}, {w.GetDeferred(), "deferred"}, {w.GetUntouched(), "untouched"}} {
-		if count.n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", count.n, count.name))
-		}
-	}
-	return strings.Join(parts, ", ")
-}
-
 // targetLines describes a wave's targets, failures first. Unless all are
 // wanted, it leaves out those that need no attention.
 func targetLines(r *flotillav1.Rollout, wave int32, all bool) []string {
@@ -125,19 +98,15 @@ func targetLines(r *flotillav1.Rollout, wave int32, all bool) []string {
 	for _, t := range r.GetTargets() {
 		switch line := targetName(r, t) + ": "; {
 		case t.GetWave() != wave:
-		case t.GetState() == flotillav1.TargetState_TARGET_STATE_FAILED && !t.GetReverted() && !stale(t):
+		case t.GetState() == flotillav1.TargetState_TARGET_STATE_FAILED && !t.GetReverted() && !present.Stale(t):
 			failures = append(failures, line+t.GetProblem().GetMessage())
 		case t.GetState() == flotillav1.TargetState_TARGET_STATE_FAILED, t.GetState() == flotillav1.TargetState_TARGET_STATE_NOT_UNDONE:
-			failures = append(failures, line+targetState(t)+": "+t.GetProblem().GetMessage())
-		case all || underWay(t) || t.GetState() == flotillav1.TargetState_TARGET_STATE_DEFERRED:
-			others = append(others, line+targetState(t))
+			failures = append(failures, line+present.TargetState(t)+": "+t.GetProblem().GetMessage())
+		case all || present.UnderWay(t) || t.GetState() == flotillav1.TargetState_TARGET_STATE_DEFERRED:
+			others = append(others, line+present.TargetState(t))
 		}
 	}
 	return append(failures, others...)
-}
-
-func underWay(t *flotillav1.RolloutTarget) bool {
-	return slices.Contains([]string{"applying", "testing", "verifying", "reverting"}, stateName(t.GetState()))
 }
 
 // targetName names the release only if the rollout has several.
@@ -146,26 +115,6 @@ func targetName(r *flotillav1.Rollout, t *flotillav1.RolloutTarget) string {
 		return ref.GetCluster() + " " + ref.GetNamespace() + "/" + ref.GetName()
 	}
 	return t.GetRelease().GetCluster()
-}
-
-func targetState(t *flotillav1.RolloutTarget) string {
-	text := strings.ReplaceAll(stateName(t.GetState()), "-", " ")
-	switch {
-	case t.GetReverted() && !underWay(t) && t.GetPreviousRevision() == 0:
-		text += ", uninstalled"
-	case t.GetReverted() && !underWay(t):
-		text += fmt.Sprintf(", rolled back to revision %d", t.GetPreviousRevision())
-	case stale(t):
-		text = "stale"
-	case text == "ready":
-		text += fmt.Sprintf(" at revision %d", t.GetRevision())
-	case text == "applying" && t.GetAttempts() > 1:
-		text += fmt.Sprintf(", attempt %d", t.GetAttempts())
-	}
-	if t.GetWaitingFor() != "" {
-		text += ", waiting for " + t.GetWaitingFor()
-	}
-	return text
 }
 
 // remainsLines returns what going back has left behind, each thing once.

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/flotilla-sh/flotilla/cli/internal/doctor"
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/installer"
 	"github.com/flotilla-sh/flotilla/pkg/manifest"
@@ -49,13 +50,13 @@ type setupObject struct {
 
 func (s Setup) shown() setup {
 	return setup{s.KubeContext, s.Namespace, s.Result.Revision, each(s.Result.Objects, func(o *flotillav1.ObjectResult) setupObject {
-		return setupObject{word(o.GetAction()), o.GetRef().GetKind(), o.GetRef().GetNamespace(), o.GetRef().GetName()}
+		return setupObject{present.Word(o.GetAction()), o.GetRef().GetKind(), o.GetRef().GetNamespace(), o.GetRef().GetName()}
 	})}
 }
 
 func (s Setup) list(w *page) {
 	for _, o := range s.Result.Objects {
-		w.line("  %-9s %s", word(o.GetAction()), manifest.IDOf(o.GetRef()))
+		w.line("  %-9s %s", present.Word(o.GetAction()), manifest.IDOf(o.GetRef()))
 	}
 }
 
@@ -104,7 +105,7 @@ func (p *Printer) InstalledAgent(c *flotillav1.Cluster, s Setup) error {
 		setup
 	}{p.cluster(c), s.shown()}, func(w *page) {
 		s.list(w)
-		w.line("Cluster %q is %s. Its agent is in namespace %s of kube context %s.", c.GetName(), word(c.GetState()), s.Namespace, s.KubeContext)
+		w.line("Cluster %q is %s. Its agent is in namespace %s of kube context %s.", c.GetName(), present.Word(c.GetState()), s.Namespace, s.KubeContext)
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -24,7 +25,7 @@ func TestSkewAndOfflineClusters(t *testing.T) {
 	}
 	releases[6].Status = flotillav1.Status_STATUS_UNINSTALLED
 	online := flotillav1.ClusterState_CLUSTER_STATE_ONLINE
-	spread := NewSpread(releases, []*flotillav1.Cluster{
+	spread := present.NewSpread(releases, []*flotillav1.Cluster{
 		{Name: "a", State: flotillav1.ClusterState_CLUSTER_STATE_OFFLINE, LastSeen: timestamppb.New(now.Add(-72 * time.Hour))},
 		{Name: "b", State: online}, {Name: "c", State: online},
 	})

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/flotilla-sh/flotilla/internal/helmrecord"
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -36,7 +37,7 @@ func (p *Printer) Status(status *flotillav1.GetReleaseStatusResponse, content *f
 			r.Info.Resources[groupOf(o)] = append(r.Info.Resources[groupOf(o)], &runtime.Unknown{Raw: o.GetJson()})
 		}
 		if !isReady(o) {
-			r.Unready = append(r.Unready, objectHealth{refOf(o.GetRef()), word(o.GetHealth()), o.GetMessage()})
+			r.Unready = append(r.Unready, objectHealth{refOf(o.GetRef()), present.Word(o.GetHealth()), o.GetMessage()})
 			unready = append(unready, "  "+awaited(o))
 		}
 	}
@@ -49,7 +50,7 @@ func (p *Printer) Status(status *flotillav1.GetReleaseStatusResponse, content *f
 		}
 		p.conditionLines(w, r.condition)
 		for _, o := range status.GetOperations() {
-			w.line("OPERATION: %s, %s, %s", o.GetId(), word(o.GetVerb()), stateOf(o))
+			w.line("OPERATION: %s, %s, %s", o.GetId(), present.Word(o.GetVerb()), stateOf(o))
 		}
 		w.resources(status.GetObjects())
 		if len(unready) > 0 {

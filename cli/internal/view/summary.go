@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flotilla-sh/flotilla/internal/present"
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
@@ -79,9 +80,9 @@ func (r Result) detail() string {
 	}
 	o := r.Operations[0]
 	if counts := tally(o.GetObjects(), o.GetUnchanged()); counts != "" {
-		return word(o.GetVerb()) + ": " + counts
+		return present.Word(o.GetVerb()) + ": " + counts
 	}
-	return word(o.GetVerb())
+	return present.Word(o.GetVerb())
 }
 
 // SharedNotes prints the notes of the first cluster that has some, and says if others differ.

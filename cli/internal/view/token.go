@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -29,7 +30,7 @@ type grant struct {
 }
 
 func grantOf(g *flotillav1.Grant) grant {
-	return grant{word(g.GetRole()), g.GetClusters(), g.GetClusterSelector(), g.GetNamespaces()}
+	return grant{present.Word(g.GetRole()), g.GetClusters(), g.GetClusterSelector(), g.GetNamespaces()}
 }
 
 // String reads as "deployer on edge-1 in shop,cart".

@@ -117,6 +117,8 @@ func permissions() map[string]permission {
 		flotillav1.RolloutService_ResumeRollout_FullMethodName:  steer,
 		flotillav1.RolloutService_UndoRollout_FullMethodName:    steer,
 
+		flotillav1.DashboardService_CreateTicket_FullMethodName: user(flotillav1.Role_ROLE_UNSPECIFIED, somewhere, onAnswer),
+
 		flotillav1.IdentityService_WhoAmI_FullMethodName:           user(flotillav1.Role_ROLE_UNSPECIFIED, somewhere, refusalsOnly),
 		flotillav1.IdentityService_ListCertificates_FullMethodName: viewer,
 		flotillav1.TokenService_CreateToken_FullMethodName:         admin,

@@ -7,7 +7,6 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -39,7 +38,7 @@ func NewUsers(tokens *Tokens, authority *Authority, settings Settings, log hclog
 // Identify returns the user whose credential a call carries, or
 // problem.Unauthenticated. Of a token and a certificate, the token says who.
 func (u *Users) Identify(ctx context.Context) (User, error) {
-	scheme, token, _ := strings.Cut(strings.Join(metadata.ValueFromIncomingContext(ctx, "authorization"), ","), " ")
+	scheme, token, _ := strings.Cut(authorizationOf(ctx), " ")
 	hasToken, presented := strings.EqualFold(scheme, "bearer"), presentedBy(ctx)
 	switch {
 	case u.operator.required && len(presented) == 0:

@@ -40,12 +40,13 @@ type daemon struct {
 	ready    atomic.Bool
 	instruments
 
-	store    *store.Store
-	users    *auth.Users
-	audit    *audit.Log
-	clusters *cluster.Registry
-	grpc     *grpc.Server
-	health   *health.Server
+	store     *store.Store
+	authority *auth.Authority
+	users     *auth.Users
+	audit     *audit.Log
+	clusters  *cluster.Registry
+	grpc      *grpc.Server
+	health    *health.Server
 	replication
 
 	// stops take the parts down, last first. Their context ends with the time
@@ -79,7 +80,9 @@ func Run(ctx context.Context, settings Settings, log hclog.Logger) error {
 		if err := d.start(running); err != nil {
 			return err
 		}
-		group.Go(func() error { return d.serve(d.ports.grpc) })
+		if err := d.serveUsers(group.Go); err != nil {
+			return err
+		}
 		group.Go(func() error { return d.serveBeside(running, group.Go) })
 		group.Go(func() error { return d.store.Wait(running) })
 		d.ready.Store(true)
@@ -107,6 +110,7 @@ func (d *daemon) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	d.authority = authority
 	tokens := auth.NewTokens(d.store)
 	if d.users, err = auth.NewUsers(tokens, authority, d.settings.Identity, d.log.Named("auth")); err != nil {
 		return err

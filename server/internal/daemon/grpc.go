@@ -39,7 +39,7 @@ func newGRPCServer(secure *tls.Config, guard *access.Guard, observer *observe.Ob
 		grpc.Creds(credentials.NewTLS(secure)),
 		grpc.UnaryInterceptor(i.unary),
 		grpc.StreamInterceptor(i.stream),
-		grpc.ChainUnaryInterceptor(guard.Unary, auth.EndUnary),
+		grpc.ChainUnaryInterceptor(auth.Relayed, guard.Unary, auth.EndUnary),
 		grpc.ChainStreamInterceptor(guard.Stream, auth.EndStream),
 		grpc.ChainUnaryInterceptor(observer.Unary),
 		grpc.ChainStreamInterceptor(observer.Stream),

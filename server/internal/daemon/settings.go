@@ -25,6 +25,7 @@ type Settings struct {
 	DriftInterval time.Duration
 
 	Identity       auth.Settings
+	Dashboard      DashboardSettings
 	AuditRetention time.Duration
 	NATS           ExternalNATS
 
@@ -49,6 +50,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.ShutdownTimeout, "graceful-shutdown-timeout", 25*time.Second, "how long running operations get to finish on shutdown; the next start resumes the rest")
 	flags.DurationVar(&s.AuditRetention, "audit-retention", audit.DefaultRetention, "how long entries of the audit log are kept; 0 for ever")
 	s.Identity.AddFlags(flags)
+	s.Dashboard.addFlags(flags)
 	s.NATS.addFlags(flags)
 	s.MemoryWatch.AddFlags(flags)
 	s.Releases.addFlags(flags)
@@ -69,6 +71,9 @@ func (s *Settings) check() error {
 		return problem.New(problem.Invalid, "--graceful-shutdown-timeout must not be negative")
 	case s.NATSAdvertise != "" && (s.NATSListen == "" || s.NATS.replacesEmbedded()):
 		return problem.New(problem.Invalid, "--nats-advertise needs --nats-listen")
+	}
+	if err := s.Dashboard.check(s.Identity.Issuer); err != nil {
+		return err
 	}
 	if err := s.NATS.check(); err != nil {
 		return err

@@ -55,6 +55,7 @@ func (d *daemon) startTransport(ctx context.Context, authority *auth.Authority, 
 	flotillav1.RegisterClusterServiceServer(d.grpc, api.NewClusters(d.clusters))
 	d.serveIdentity(secure)
 	d.serveAccess(guard)
+	d.serveTickets()
 	healthv1.RegisterHealthServer(d.grpc, d.health)
 	reflection.Register(d.grpc)
 	if err := d.offer(authority); err != nil || d.ports.nats == nil {

@@ -1,8 +1,9 @@
-package view
+package present
 
 import (
 	"encoding/json"
 	"strings"
+	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 	"sigs.k8s.io/yaml"
@@ -11,63 +12,64 @@ import (
 )
 
 const (
-	hiddenValue = "(hidden)"
+	// Hidden stands for Secret data.
+	Hidden = "(hidden)"
 	// inlineWidth is the longest that two values may be together and share a line.
 	inlineWidth = 110
 )
 
-// fieldLines shows a field's short values on one line, and others below it.
-func (p *Printer) fieldLines(f *flotillav1.FieldDiff) []diffLine {
-	head := diffLine{mark: markChanged, depth: 1, text: f.GetPath() + ":"}
-	before, after := valueText(f.Before, f.GetHidden()), valueText(f.After, f.GetHidden())
+// FieldLines shows a field's short values on one line, and others below it.
+func FieldLines(f *flotillav1.FieldDiff, now time.Time) []Line {
+	head := Line{Mark: Changed, Depth: 1, Text: f.GetPath() + ":"}
+	before, after := ValueText(f.Before, f.GetHidden()), ValueText(f.After, f.GetHidden())
 	inline := before + " → " + after
 	switch {
 	case f.Before == nil:
-		head.mark, inline = markAdded, after
+		head.Mark, inline = Added, after
 	case f.After == nil:
-		head.mark, inline = markRemoved, before
+		head.Mark, inline = Removed, before
 	case f.GetHidden():
-		inline = hiddenValue
+		inline = Hidden
 	}
-	var below []diffLine
+	var below []Line
 	switch {
-	case !strings.Contains(inline, "\n") && (len(inline) <= inlineWidth || head.mark != markChanged):
-		head.text += " " + inline
-	case head.mark == markChanged:
+	case !strings.Contains(inline, "\n") && (len(inline) <= inlineWidth || head.Mark != Changed):
+		head.Text += " " + inline
+	case head.Mark == Changed:
 		below = changedLines(before, after)
 	default:
 		for line := range strings.Lines(inline) {
-			below = append(below, diffLine{head.mark, 2, strings.TrimSuffix(line, "\n")})
+			below = append(below, Line{head.Mark, 2, strings.TrimSuffix(line, "\n")})
 		}
 	}
 	if f.GetManager() != "" {
-		head.text += "  (set by " + f.GetManager()
+		head.Text += "  (set by " + f.GetManager()
 		if f.GetChanged() != nil {
-			head.text += ", " + p.ago(p.time(f.GetChanged()))
+			head.Text += ", " + Ago(f.GetChanged().AsTime(), now)
 		}
-		head.text += ")"
+		head.Text += ")"
 	}
-	return append([]diffLine{head}, below...)
+	return append([]Line{head}, below...)
 }
 
-// valueText turns JSON into what a manifest would have. A map or a list that
+// ValueText turns JSON into what a manifest would have. A map or a list that
 // is not empty ends with a line feed.
-func valueText(encoded *string, hidden bool) string {
+func ValueText(encoded *string, hidden bool) string {
 	switch {
 	case encoded == nil:
 		return ""
 	case hidden:
-		return hiddenValue
+		return Hidden
 	}
 	var text string
 	isString := json.Unmarshal([]byte(*encoded), &text) == nil
 	if isString && strings.Contains(text, "\n") && Clean(text) == text {
 		return text
 	}
-	converted, err := yaml.JSONToYAML([]byte(escapeJSON(*encoded)))
+	converted, err := yaml.JSONToYAML([]byte(EscapeJSON(*encoded)))
 	switch scalar := strings.TrimSuffix(string(converted), "\n"); {
 	case err != nil, isString && strings.Contains(scalar, "\n"):
-		return escapeJSON(*encoded)
+		return EscapeJSON(*encoded)
 	case isString || len(*encoded) <= len("[]") || !strings.ContainsAny((*encoded)[:1], "[{"):
 		return scalar
 	}
@@ -75,7 +77,7 @@ func valueText(encoded *string, hidden bool) string {
 }
 
 // changedLines returns the lines in which two texts differ, with a few around them.
-func changedLines(before, after string) (lines []diffLine) {
+func changedLines(before, after string) (lines []Line) {
 	if !strings.HasSuffix(before, "\n") && !strings.HasSuffix(after, "\n") {
 		before, after = before+"\n", after+"\n"
 	}
@@ -83,12 +85,12 @@ func changedLines(before, after string) (lines []diffLine) {
 	_, hunks, _ = strings.Cut(hunks, "\n")
 	for line := range strings.Lines(hunks) {
 		switch line = strings.TrimSuffix(line, "\n"); line[0] {
-		case markAdded, markRemoved, markNone:
-			lines = append(lines, diffLine{line[0], 2, line[1:]})
+		case Added, Removed, Unmarked:
+			lines = append(lines, Line{line[0], 2, line[1:]})
 		case '@':
-			lines = append(lines, diffLine{markNone, 2, "…"})
+			lines = append(lines, Line{Unmarked, 2, "…"})
 		default:
-			lines = append(lines, diffLine{markNone, 2, "(no line feed at the end)"})
+			lines = append(lines, Line{Unmarked, 2, "(no line feed at the end)"})
 		}
 	}
 	return lines

@@ -1,4 +1,4 @@
-package view
+package present
 
 import (
 	"fmt"
@@ -11,8 +11,8 @@ import (
 // longestGist is the most that a gist may take to name fields and their values.
 const longestGist = 90
 
-// gist says in a line what a group changes.
-func gist(g *flotillav1.PlanGroup) string {
+// Gist says in a line what a group changes.
+func Gist(g *flotillav1.PlanGroup) string {
 	objects := g.GetObjects()
 	var text string
 	switch {
@@ -21,26 +21,30 @@ func gist(g *flotillav1.PlanGroup) string {
 	case len(objects) == 1 && g.GetVerb() != flotillav1.Verb_VERB_INSTALL:
 		text = objectGist(objects[0])
 	default:
-		text = fmt.Sprintf("%s to %s", word(g.GetVerb()), chartVersion(g.GetToChart()))
-		if g.GetFromChart() == nil || chartVersion(g.GetFromChart()) == chartVersion(g.GetToChart()) {
-			text = word(g.GetVerb())
+		text = fmt.Sprintf("%s to %s", Word(g.GetVerb()), ChartVersion(g.GetToChart()))
+		if g.GetFromChart() == nil || ChartVersion(g.GetFromChart()) == ChartVersion(g.GetToChart()) {
+			text = Word(g.GetVerb())
 		}
-		text = strings.TrimSuffix(text+": "+countActions(objects), ": ")
+		text = strings.TrimSuffix(text+": "+CountActions(objects), ": ")
 	}
 	if len(g.GetHooks()) > 0 {
-		text += "; " + quantity(len(g.GetHooks()), "hook")
+		text += "; " + Quantity(len(g.GetHooks()), "hook")
 	}
 	return text
 }
 
 func objectGist(o *flotillav1.ObjectDiff) string {
-	text := fmt.Sprintf("%c %s/%s", objectLine(o).mark, o.GetRef().GetKind(), o.GetRef().GetName())
+	text := fmt.Sprintf("%c %s/%s", ObjectLine(o).Mark, o.GetRef().GetKind(), o.GetRef().GetName())
 	if o.GetAction() != flotillav1.Action_ACTION_UPDATED {
-		return text + "  " + word(o.GetAction())
+		return text + "  " + Word(o.GetAction())
 	}
-	fields := strings.Join(each(o.GetFields(), fieldGist), ", ")
+	var gists []string
+	for _, f := range o.GetFields() {
+		gists = append(gists, fieldGist(f))
+	}
+	fields := strings.Join(gists, ", ")
 	if len(fields) > longestGist || strings.Contains(fields, "\n") {
-		fields = quantity(len(o.GetFields()), "field")
+		fields = Quantity(len(o.GetFields()), "field")
 	}
 	return text + "  " + fields
 }
@@ -50,22 +54,22 @@ func fieldGist(f *flotillav1.FieldDiff) string {
 	if dot := strings.LastIndexByte(name, '.'); !strings.HasSuffix(name, "]") {
 		name = name[dot+1:]
 	}
-	before, after := valueText(f.Before, f.GetHidden()), valueText(f.After, f.GetHidden())
+	before, after := ValueText(f.Before, f.GetHidden()), ValueText(f.After, f.GetHidden())
 	switch tag := strings.LastIndexByte(before, ':') + 1; {
 	case f.Before == nil:
 		return name + " added"
 	case f.After == nil:
 		return name + " removed"
 	case f.GetHidden():
-		return name + " " + hiddenValue
+		return name + " " + Hidden
 	case name == "image" && strings.HasPrefix(after, before[:tag]):
 		before, after = before[tag:], after[tag:]
 	}
 	return name + " " + before + " → " + after
 }
 
-// countActions is as in "3 to create, 1 to delete".
-func countActions(objects []*flotillav1.ObjectDiff) string {
+// CountActions is as in "3 to create, 1 to delete".
+func CountActions(objects []*flotillav1.ObjectDiff) string {
 	var parts []string
 	for _, kind := range []struct {
 		action flotillav1.Action

@@ -1,0 +1,90 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/pkg/browser"
+	"github.com/spf13/cobra"
+
+	"github.com/flotilla-sh/flotilla/cli/internal/tunnel"
+	"github.com/flotilla-sh/flotilla/cli/internal/view"
+	"github.com/flotilla-sh/flotilla/pkg/client"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+)
+
+func (a *app) ui() *cobra.Command {
+	var printOnly bool
+	cmd := &cobra.Command{
+		Use:   "ui",
+		Short: "Open the dashboard in a browser, signed in",
+		Long: `Open the server's dashboard, signed in as the user that the CLI is. The link works
+once, within 2 minutes. The session ends with your credential, or after 12 hours.
+
+If the server is reached by a port-forward, this keeps one open for the browser,
+until Ctrl-C.`,
+		Example: "  flotilla ui\n  flotilla ui --print",
+		Args:    cobra.NoArgs,
+		RunE: a.connected(func(ctx context.Context, c *client.Client, _ []string) error {
+			return a.openDashboard(ctx, c, printOnly)
+		}),
+	}
+	cmd.Flags().BoolVar(&printOnly, "print", false, "print the link, and don't open a browser")
+	return cmd
+}
+
+func (a *app) openDashboard(ctx context.Context, c *client.Client, printOnly bool) error {
+	ticket, err := c.Dashboard().CreateTicket(ctx, &flotillav1.CreateTicketRequest{})
+	if err != nil {
+		return err
+	}
+	address := a.config.Server
+	var local net.Listener
+	if a.forwarded(a.config) {
+		if local, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"); err != nil {
+			return err
+		}
+		defer local.Close()
+		address = local.Addr().String()
+	}
+	link := "https://" + address + ticket.GetPath()
+	if printOnly || a.format != view.Table {
+		err = a.printer().Link(link, ticket.GetExpires())
+	} else {
+		err = a.browse(link, address)
+	}
+	if err != nil || local == nil {
+		return err
+	}
+	cluster, err := a.forward.load()
+	if err != nil {
+		return err
+	}
+	a.tell("Forwarding %s to the server. Press Ctrl-C to stop.", address)
+	return tunnel.Tunnel{Config: cluster, Namespace: a.forward.namespace}.Serve(ctx, local, func(err error) { a.tell("Warning: %s", err) })
+}
+
+// browse keeps the link, with its ticket, off the terminal.
+func (a *app) browse(link, address string) error {
+	a.tell("Opening https://%s in your browser.", address)
+	browser.Stdout, browser.Stderr = nil, nil
+	ended := make(chan error, 1)
+	// It may return only when the browser is closed, so it ends with the process.
+	go func() { ended <- browser.OpenURL(link) }()
+	select {
+	case err := <-ended:
+		if err != nil {
+			return fmt.Errorf("no browser could be opened: %w; flotilla ui --print gives a link to open yourself", err)
+		}
+	case <-time.After(3 * time.Second):
+	}
+	return nil
+}
+
+// forwarded reports whether the server is reached by a port-forward. The
+// context's is left out if another server is named.
+func (a *app) forwarded(config client.Config) bool {
+	return a.forward.namespace != "" && (a.given("port-forward", a.forward.namespace) != "" || config.Server == a.file.Values(a.context).Text("server"))
+}

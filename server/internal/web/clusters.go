@@ -1,0 +1,44 @@
+package web
+
+import (
+	"slices"
+	"time"
+
+	"github.com/flotilla-sh/flotilla/internal/present"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+)
+
+func (s *site) listClusters(v *visit) ([]*flotillav1.Cluster, error) {
+	return collect(s.API.ListClusters(v.ctx, &flotillav1.ListClustersRequest{PageSize: 5000}))
+}
+
+func (s *site) clusters(v *visit) (page, error) {
+	all, err := s.listClusters(v)
+	var list struct {
+		Fault    *fault
+		Clusters []*flotillav1.Cluster
+		Pager    pager
+	}
+	f, invalid := filterOf(v)
+	if list.Fault = faultOf(invalid); list.Fault == nil {
+		list.Clusters, list.Pager = paged(v, slices.DeleteFunc(all, func(c *flotillav1.Cluster) bool {
+			return !f.mayKeep(c) || v.Query("state") != "" && v.Query("state") != present.State(c.GetState())
+		}), 100)
+	}
+	return page{template: "clusters", Title: "Clusters", Section: "clusters", Refresh: 10 * time.Second, Data: list}, err
+}
+
+func (s *site) cluster(v *visit) (page, error) {
+	name := v.r.PathValue("name")
+	found, err := s.API.Clusters().GetCluster(v.ctx, &flotillav1.GetClusterRequest{Name: name})
+	if err != nil {
+		return page{}, err
+	}
+	all, err := collect(s.API.ListReleases(v.ctx, listReleases(name)))
+	releases, place := paged(v, all, 200)
+	return page{template: "cluster", Title: name, Section: "clusters", Refresh: 10 * time.Second, Data: struct {
+		Cluster  *flotillav1.Cluster
+		Releases []*flotillav1.Revision
+		Pager    pager
+	}{found.GetCluster(), releases, place}}, err
+}

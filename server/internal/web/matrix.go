@@ -1,0 +1,162 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/flotilla-sh/flotilla/internal/present"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+)
+
+const (
+	matrixRows    = 20
+	matrixColumns = 60
+)
+
+type matrix struct {
+	Fault *fault
+	// Census is nil until the first has been taken.
+	Census                    *census
+	Clusters, Online, Offline int
+	Columns                   []column
+	// Omitted counts the columns past the limit.
+	Omitted int
+	Rows    []row
+	Pager   pager
+}
+
+// Count returns how many in the fleet have a concern, or -1 if that is not known yet.
+func (m *matrix) Count(name string) int {
+	switch c := concernNames()[name]; {
+	case c == offline:
+		return m.Offline
+	case m.Census == nil:
+		return -1
+	default:
+		return m.Census.counts[c]
+	}
+}
+
+type column struct {
+	Namespace, Name string
+}
+
+type row struct {
+	Cluster *flotillav1.Cluster
+	// Cells has nil where the cluster lacks the release.
+	Cells []*cell
+}
+
+// matrix reads only its own page's releases from the store. What it says of the
+// whole fleet comes from a census, for which a first view does not wait.
+func (s *site) matrix(v *visit) (page, error) {
+	clusters, err := s.listClusters(v)
+	if err != nil {
+		return page{}, err
+	}
+	m := &matrix{Clusters: len(clusters)}
+	for _, c := range clusters {
+		if isOffline(c) {
+			m.Offline++
+		} else if c.GetState() == flotillav1.ClusterState_CLUSTER_STATE_ONLINE {
+			m.Online++
+		}
+	}
+	f, invalid := filterOf(v)
+	if m.Census, err = s.census(v, clusters, v.refreshing() || len(clusters) <= matrixRows || invalid == nil && f.needsCensus()); err != nil {
+		return page{}, err
+	}
+	p := page{template: "matrix", Title: "Fleet", Section: "fleet", Refresh: 10 * time.Second, Data: m}
+	if m.Census == nil {
+		p.Refresh = time.Millisecond
+	}
+	if m.Fault = faultOf(invalid); m.Fault != nil {
+		return p, nil
+	}
+	kept := slices.DeleteFunc(slices.Clone(clusters), func(c *flotillav1.Cluster) bool {
+		return !f.mayKeep(c) || f.needsCensus() && !f.keeps(c, m.Census.byCluster[c.GetName()])
+	})
+	kept, m.Pager = paged(v, kept, matrixRows)
+	releases := make([][]*flotillav1.Revision, len(kept))
+	group, ctx := errgroup.WithContext(v.ctx)
+	group.SetLimit(4)
+	for i, c := range kept {
+		group.Go(func() (err error) {
+			releases[i], err = collect(s.API.ListReleases(ctx, listReleases(c.GetName())))
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return page{}, err
+	}
+	m.fill(f, kept, releases)
+	return p, nil
+}
+
+// fill takes the releases of each cluster.
+func (m *matrix) fill(f filter, clusters []*flotillav1.Cluster, releases [][]*flotillav1.Revision) {
+	spread := present.NewSpread(slices.Concat(releases...), clusters)
+	if m.Census != nil {
+		spread = m.Census.spread
+	}
+	columnOf := func(r *flotillav1.Revision) column {
+		return column{Namespace: r.GetRelease().GetNamespace(), Name: r.GetRelease().GetName()}
+	}
+	wanted := map[column]concern{}
+	for i, c := range clusters {
+		for _, r := range releases[i] {
+			if seen := sight(r, spread); f.wants(c, seen) {
+				wanted[columnOf(r)] |= seen.concerns
+			}
+		}
+	}
+	// Most columns are out of sight in a wide matrix, so those in trouble come first.
+	calm := func(c column) int { return 1 - min(1, int(wanted[c]&attention)) }
+	m.Columns = slices.SortedFunc(maps.Keys(wanted), func(a, b column) int {
+		return cmp.Or(calm(a)-calm(b), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace))
+	})
+	m.Omitted, m.Columns = max(0, len(m.Columns)-matrixColumns), m.Columns[:min(len(m.Columns), matrixColumns)]
+	for i, c := range clusters {
+		cells := make([]*cell, len(m.Columns))
+		for _, r := range releases[i] {
+			if at := slices.Index(m.Columns, columnOf(r)); at >= 0 {
+				cells[at] = newCell(r, spread)
+			}
+		}
+		m.Rows = append(m.Rows, row{c, cells})
+	}
+}
+
+// cell is a release in a cluster. It is worded here, as templates are slow by the thousand.
+type cell struct {
+	Link, Version, Hint string
+	// Tone is the class that colours it, and Note says the same in words.
+	Tone, Note string
+}
+
+func newCell(r *flotillav1.Revision, spread *present.Spread) *cell {
+	c := &cell{Link: releaseLink(r.GetRelease()), Version: r.GetChart().GetVersion()}
+	c.Hint = fmt.Sprintf("%s, revision %d, %s", present.ChartVersion(r.GetChart()), r.GetNumber(), present.State(r.GetStatus()))
+	has := concernsOf(r, spread)
+	skew, newest := spread.Skew(r)
+	if has&behind != 0 {
+		c.Hint += "; " + skew + " " + newest
+	}
+	var notes []string
+	for _, one := range []struct {
+		concern
+		word string
+	}{{failed, "failed"}, {changing, "changing"}, {drifted, "drifted"}, {suspended, "suspended"}, {behind, skew}} {
+		if has&one.concern != 0 {
+			c.Tone, notes = cmp.Or(c.Tone, tone(one.word)), append(notes, one.word)
+		}
+	}
+	c.Tone, c.Note = cmp.Or(c.Tone, "good"), strings.Join(notes, ", ")
+	return c
+}
