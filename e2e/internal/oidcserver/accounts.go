@@ -19,7 +19,7 @@ type accounts struct {
 func newAccounts(known users) *accounts {
 	clients := map[string]*storage.Client{}
 	for _, id := range []string{Client, BriefClient} {
-		clients[id] = storage.NativeClient(id, "http://127.0.0.1/callback")
+		clients[id] = storage.NativeClient(id, "http://127.0.0.1/callback", "https://127.0.0.1/signin/callback")
 	}
 	return &accounts{storage.NewStorageWithClients(known, clients), known}
 }
