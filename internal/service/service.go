@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/flotilla-sh/flotilla/internal/logging"
+	"github.com/flotilla-sh/flotilla/internal/reference"
 	"github.com/flotilla-sh/flotilla/internal/settings"
 	"github.com/flotilla-sh/flotilla/internal/version"
 )
@@ -76,6 +77,7 @@ func Execute(root *cobra.Command) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
+	root.AddCommand(reference.Command(""))
 	if err := root.ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(root.ErrOrStderr(), "Error:", err)
 		return 1

@@ -20,6 +20,9 @@ func Command() *cobra.Command {
 
 The agent dials out, and needs no open port. Replicas elect one to work. Each
 flag is also a variable, such as FLOTILLA_JOIN.`
+	root.Example = `  FLOTILLA_JOIN=TOKEN flotilla-agent
+  flotilla-agent --join TOKEN --transport nats --kubeconfig edge-1.yaml
+  flotilla-agent --join TOKEN --namespaces shop,billing --default-service-account deployer`
 	settings.AddFlags(root.Flags())
 	return root
 }

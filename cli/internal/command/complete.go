@@ -5,10 +5,47 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
+
+// addCompletion adds the command that prints the shells' scripts, and completes
+// the values of flags.
+func (a *app) addCompletion(root *cobra.Command) {
+	a.completeFlags(root)
+	root.InitDefaultCompletionCmd()
+	if cmd, _, err := root.Find([]string{"completion"}); err == nil {
+		cmd.Example = `  source <(flotilla completion bash)
+  flotilla completion fish > ~/.config/fish/completions/flotilla.fish`
+	}
+}
+
+// completeFlags goes by a flag's name, so a command's own --cluster completes too.
+func (a *app) completeFlags(cmd *cobra.Command) {
+	fixed := func(words ...string) cobra.CompletionFunc {
+		return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
+	}
+	byName := map[string]cobra.CompletionFunc{
+		"cluster": a.completeClusters, "namespace": a.completeNamespaces, "context": a.completeContexts, "output": fixed("table", "json", "yaml"),
+	}
+	register := func(flag *pflag.Flag) {
+		complete := byName[flag.Name]
+		if c, ok := flag.Value.(*choice); ok {
+			complete = fixed(c.words...)
+		}
+		if complete != nil {
+			// It fails only for a flag that has a completion already.
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, complete)
+		}
+	}
+	cmd.Flags().VisitAll(register)
+	cmd.PersistentFlags().VisitAll(register)
+	for _, child := range cmd.Commands() {
+		a.completeFlags(child)
+	}
+}
 
 // complete asks the server for the words that a shell offers. A failure offers none.
 func (a *app) complete(cmd *cobra.Command, ask func(context.Context, *client.Client) ([]string, error)) ([]string, cobra.ShellCompDirective) {
@@ -35,13 +72,25 @@ func (a *app) completeClusters(cmd *cobra.Command, _ []string, _ string) ([]stri
 
 func (a *app) completeReleases(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 	return a.complete(cmd, func(ctx context.Context, _ *client.Client) ([]string, error) {
-		return gatherClusters(ctx, a, func(ctx context.Context, c *client.Client, cluster string) (names []string, err error) {
-			releases, err := collect(c.ListReleases(ctx, &flotillav1.ListReleasesRequest{Cluster: cluster, Namespace: a.namespace}), 0)
-			for _, release := range releases {
-				names = append(names, release.GetRelease().GetName())
-			}
-			return names, err
-		})
+		return a.releaseWords(ctx, a.namespace, (*flotillav1.ReleaseRef).GetName)
+	})
+}
+
+// completeNamespaces offers those that have a release.
+func (a *app) completeNamespaces(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return a.complete(cmd, func(ctx context.Context, _ *client.Client) ([]string, error) {
+		return a.releaseWords(ctx, "", (*flotillav1.ReleaseRef).GetNamespace)
+	})
+}
+
+// releaseWords returns a word for each release in the chosen clusters.
+func (a *app) releaseWords(ctx context.Context, namespace string, word func(*flotillav1.ReleaseRef) string) ([]string, error) {
+	return gatherClusters(ctx, a, func(ctx context.Context, c *client.Client, cluster string) (words []string, err error) {
+		releases, err := collect(c.ListReleases(ctx, &flotillav1.ListReleasesRequest{Cluster: cluster, Namespace: namespace}), 0)
+		for _, release := range releases {
+			words = append(words, word(release.GetRelease()))
+		}
+		return words, err
 	})
 }
 

@@ -22,6 +22,10 @@ const printsMarkdown = "flotilla-markdown"
 
 // configure completes a command's flags from the environment and the config file.
 func (a *app) configure(cmd *cobra.Command) error {
+	doubtful, err := a.restoreHelmFlags(cmd)
+	if err != nil {
+		return err
+	}
 	if err := checkRefusedFlags(cmd.Flags()); err != nil {
 		return err
 	}
@@ -48,6 +52,9 @@ func (a *app) configure(cmd *cobra.Command) error {
 	}
 	if a.namespace == "" {
 		a.namespace = "default"
+	}
+	if err := a.checkHelmNamespace(cmd, doubtful); err != nil {
+		return err
 	}
 	if a.debug && !cmd.Flags().Changed("log-level") {
 		a.log.Level = "debug"

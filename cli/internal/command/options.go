@@ -3,7 +3,6 @@ package command
 import (
 	"errors"
 	"math"
-	"os"
 	"strconv"
 	"time"
 
@@ -170,7 +169,7 @@ func (f *applyFlags) recordOptions() *flotillav1.RecordOptions {
 	if f.historyMax == nil {
 		return record
 	}
-	limit, err := strconv.Atoi(os.Getenv("HELM_MAX_HISTORY"))
+	limit, err := strconv.Atoi(helmMaxHistory())
 	if f.historyMax.Changed {
 		limit, err = f.historyMaxValue, nil
 	}

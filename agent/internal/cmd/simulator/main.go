@@ -1,4 +1,7 @@
-// Command simulator runs the simulated agents of `make bench-fleet`. It is not shipped.
+//go:build ignore
+
+// Command simulator runs the simulated agents of `make bench-fleet`. The build
+// tag keeps `go install ./...` from installing it.
 package main
 
 import (
