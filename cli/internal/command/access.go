@@ -39,6 +39,7 @@ their prefix cert: or oidc:. Granting the same again changes nothing.`,
 			if binding.Grant, err = what.grant(); err != nil {
 				return err
 			}
+			a.warnOfUnusedDefaults("binding")
 			created, err := c.Access().CreateBinding(ctx, &flotillav1.CreateBindingRequest{Binding: binding})
 			if err != nil {
 				return err
@@ -69,6 +70,9 @@ func (a *app) accessRevoke() *cobra.Command {
 			deleted, err := c.Access().DeleteBinding(ctx, &flotillav1.DeleteBindingRequest{Id: args[0]})
 			if err != nil {
 				return err
+			}
+			if user := deleted.GetBinding().GetUser(); user != "" {
+				defer a.warnOfWorkLeft(ctx, c, user)
 			}
 			return a.printer().Binding(deleted.GetBinding(), "revoked")
 		}),

@@ -2,6 +2,7 @@ package command
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -26,9 +27,7 @@ func (g *grantFlags) add(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&g.clusters, "cluster", nil, "limit the role to this cluster (repeatable; default all)")
 	flags.StringVar(&g.selector, "cluster-selector", "", "limit the role to the clusters whose labels match, now or later")
 	flags.StringSliceVarP(&g.namespaces, "namespace", "n", nil, "limit the role to this namespace (repeatable; default all)")
-	for _, name := range []string{"role", "cluster", "cluster-selector", "namespace"} {
-		flags.Lookup(name).Annotations = map[string][]string{typedOnly: {"true"}}
-	}
+	markTypedOnly(flags, "role", "cluster", "cluster-selector", "namespace")
 }
 
 func (g *grantFlags) grant() (*flotillav1.Grant, error) {
@@ -48,4 +47,16 @@ func (g *grantFlags) grant() (*flotillav1.Grant, error) {
 		ClusterSelector: g.selector,
 		Namespaces:      slices.Compact(slices.Sorted(slices.Values(g.namespaces))),
 	}, nil
+}
+
+// warnOfUnusedDefaults tells a user who may think that they limit a token or a binding.
+func (a *app) warnOfUnusedDefaults(what string) {
+	configured := a.file.Values(a.context)
+	typedClusters := a.typed["cluster"] || a.typed["cluster-selector"]
+	for _, flag := range []string{"cluster", "cluster-selector", "namespace"} {
+		replaced := a.typed[flag] || flag != "namespace" && typedClusters
+		if !replaced && (configured[flag] != nil || a.given(flag, "") != "") {
+			a.warn(fmt.Sprintf("your default %s does not limit the %s: only --%[1]s on the command line does", flag, what))
+		}
+	}
 }

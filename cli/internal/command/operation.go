@@ -28,12 +28,14 @@ carries it out whether or not the CLI stays to watch.`,
 func (a *app) operationList() *cobra.Command {
 	var unfinished bool
 	var limit int
+	var user string
 	cmd := &cobra.Command{
 		Use:     "list [RELEASE]",
 		Aliases: []string{"ls"},
 		Short:   "List operations, newest first",
 		Long:    "List operations, newest first, in all clusters and namespaces unless some are named.",
 		Example: `  flotilla operation list --unfinished
+  flotilla operation list --unfinished --user ci
   flotilla operation list web --cluster edge-1 -n shop`,
 		Args:              arguments(0, 1),
 		ValidArgsFunction: firstOnly(a.completeReleases),
@@ -43,7 +45,7 @@ func (a *app) operationList() *cobra.Command {
 				if len(args) == 1 {
 					release.Name = args[0]
 				}
-				found, err := collect(c.ListOperations(ctx, &flotillav1.ListOperationsRequest{Release: release, UnfinishedOnly: unfinished}), limit)
+				found, err := collect(madeBy(user, c.ListOperations(ctx, &flotillav1.ListOperationsRequest{Release: release, UnfinishedOnly: unfinished})), limit)
 				if err == nil && len(found) == 0 && cluster != "" {
 					// A misspelt name must not look like a cluster at rest.
 					_, err = c.Clusters().GetCluster(ctx, &flotillav1.GetClusterRequest{Name: cluster})
@@ -64,6 +66,8 @@ func (a *app) operationList() *cobra.Command {
 	}
 	a.addAllNamespaces(cmd)
 	cmd.Flags().BoolVar(&unfinished, "unfinished", false, "show only operations that have not ended")
+	cmd.Flags().StringVar(&user, "user", "", "show only the operations that this user asked for")
+	onlyTyped(cmd, "user")
 	cmd.Flags().IntVarP(&limit, "max", "m", 100, "the most operations to show, 0 for all")
 	return cmd
 }

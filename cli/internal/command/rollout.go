@@ -28,21 +28,25 @@ cluster to come back. Ctrl-C only stops the waiting.
 
 func (a *app) rolloutList() *cobra.Command {
 	var limit int
+	var user string
 	cmd := &cobra.Command{
 		Use:     "list",
 		Aliases: []string{"ls"},
 		Short:   "List rollouts, newest first",
-		Example: `  flotilla rollout list`,
+		Example: `  flotilla rollout list
+  flotilla rollout list --user ci`,
 		Args:    arguments(0, 0),
 		PreRunE: a.refuseClusters,
 		RunE: a.connected(func(ctx context.Context, c *client.Client, _ []string) error {
-			rollouts, err := collect(c.ListRollouts(ctx, nil), limit)
+			rollouts, err := collect(madeBy(user, c.ListRollouts(ctx, nil)), limit)
 			if err != nil {
 				return err
 			}
 			return a.printer().Rollouts(rollouts)
 		}),
 	}
+	cmd.Flags().StringVar(&user, "user", "", "show only the rollouts that this user began")
+	onlyTyped(cmd, "user")
 	cmd.Flags().IntVarP(&limit, "max", "m", 100, "the most rollouts to show, 0 for all")
 	return cmd
 }

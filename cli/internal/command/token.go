@@ -3,7 +3,6 @@ package command
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,7 +44,7 @@ limit it. A default cluster or namespace in a variable or the config does not.`,
 			if err != nil {
 				return err
 			}
-			a.warnOfUnusedDefaults()
+			a.warnOfUnusedDefaults("token")
 			created, err := c.Tokens().CreateToken(ctx, &flotillav1.CreateTokenRequest{
 				Name: args[0], Grants: []*flotillav1.Grant{grant}, Ttl: durationpb.New(time.Duration(ttl)),
 			})
@@ -58,20 +57,8 @@ limit it. A default cluster or namespace in a variable or the config does not.`,
 	scope.add(cmd.Flags())
 	cmd.Flags().Var(&ttl, "ttl", "how long the token is valid, such as 12h or 30d; 0 for ever")
 	// A default is meant for plans, whose flag has the same name.
-	cmd.Flags().Lookup("ttl").Annotations = map[string][]string{typedOnly: {"true"}}
+	onlyTyped(cmd, "ttl")
 	return cmd
-}
-
-// warnOfUnusedDefaults tells a user who may think that they limit a token.
-func (a *app) warnOfUnusedDefaults() {
-	configured := a.file.Values(a.context)
-	typedClusters := a.typed["cluster"] || a.typed["cluster-selector"]
-	for _, flag := range []string{"cluster", "cluster-selector", "namespace"} {
-		replaced := a.typed[flag] || flag != "namespace" && typedClusters
-		if !replaced && (configured[flag] != nil || a.given(flag, "") != "") {
-			a.warn(fmt.Sprintf("your default %s does not limit the token: only --%[1]s on the command line does", flag))
-		}
-	}
 }
 
 func (a *app) tokenList() *cobra.Command {
@@ -107,6 +94,10 @@ func (a *app) tokenRevoke() *cobra.Command {
 			}
 			if slices.ContainsFunc(response.GetRevoked(), func(token *flotillav1.Token) bool { return token.GetCreator() == "" }) {
 				a.warn("that was the token of an admin.yaml: restart the server, and it writes a new one")
+			}
+			// Tokens that are revoked together share their name.
+			if revoked := response.GetRevoked(); len(revoked) > 0 {
+				defer a.warnOfWorkLeft(ctx, c, revoked[0].GetName())
 			}
 			return a.printer().RevokedTokens(response.GetRevoked())
 		}),
