@@ -72,11 +72,6 @@ func (a *app) addGlobalFlags(root *cobra.Command) {
 	a.trace.AddFlags(flags)
 	a.helm.AddFlags(flags)
 	addRefusedFlags(flags)
-
-	// Registering fails only for a flag that doesn't exist.
-	_ = root.RegisterFlagCompletionFunc("cluster", a.completeClusters)
-	_ = root.RegisterFlagCompletionFunc("context", a.completeContexts)
-	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"table", "json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // connect starts dialling the server, and doesn't wait for it.

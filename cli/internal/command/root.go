@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flotilla-sh/flotilla/internal/present"
+	"github.com/flotilla-sh/flotilla/internal/reference"
 )
 
 // The exit statuses. Scripts rely on them.
@@ -40,6 +41,8 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
 	defer a.close()
 	root := a.root()
+	a.addCompletion(root)
+	root.AddCommand(reference.Command(typedOnly))
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if a.endTrace != nil {
