@@ -17,7 +17,7 @@ include tools/dist.mk tools/tools.mk tools/objects.mk
 # Tells internal/testbed where the tools are, and that bin/ is fresh.
 TESTBED = TESTBED_TOOLS="$(TOOLS)" TESTBED_BIN="$(CURDIR)/bin"
 
-.PHONY: build install generate check-generated fmt lint lint-go lint-proto lint-breaking lint-modules align
+.PHONY: build install generate reference check-generated fmt lint lint-go lint-proto lint-breaking lint-modules align
 .PHONY: test differential demo demo-stop bench bench-fleet chaos chaos-replicas chaos-sabotage tools clean help
 
 build: ## Build the three programs into bin/
@@ -29,8 +29,13 @@ install: build ## Install them into PREFIX/bin
 
 BUF_GENERATE = PATH="$(dir $(PROTOC_GEN_GO)):$(dir $(PROTOC_GEN_GO_GRPC)):$$PATH" $(BUF) generate
 
-generate: $(BUF_TOOL) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Regenerate pkg/gen from proto/
+generate: $(BUF_TOOL) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Regenerate pkg/gen from proto/, and then the reference
 	$(BUF_GENERATE)
+	@$(MAKE) --no-print-directory reference
+
+# e2e/ship checks that it is current.
+reference: build ## Write docs/reference.md from the programs' help
+	tools/reference.sh bin > bin/reference.md && mv bin/reference.md docs/
 
 check-generated: $(BUF_TOOL) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC) ## Fail if pkg/gen is not current
 	@out=$$(mktemp -d) && trap 'rm -rf "$$out"' EXIT && $(BUF_GENERATE) --output "$$out" && \

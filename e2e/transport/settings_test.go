@@ -1,9 +1,7 @@
 package transport_test
 
 import (
-	"os"
 	"path/filepath"
-	"regexp"
 	"testing"
 
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleet"
@@ -24,25 +22,4 @@ func TestSettingsComeFromFlagsThenVariablesThenTheFile(t *testing.T) {
 	t.Cleanup(func() { agent.Kill() })
 	fleettest.Check(t, agent.Start(t.Context()))
 	fleettest.Mentions(t, agent.LogTail(), `"transport":"nats"`)
-}
-
-func TestEveryFlagIsDocumented(t *testing.T) {
-	t.Parallel()
-	manual, err := os.ReadFile("../../docs/operations.md")
-	fleettest.Check(t, err)
-	objectStores, err := os.ReadFile("../../docs/object-stores.md")
-	fleettest.Check(t, err)
-	manual = append(manual, objectStores...)
-	for _, path := range []string{shared.Server.Command.Path, shared.Agent("help").Command.Path} {
-		help := fleettest.NewTool(t, fleet.Program{Path: path}).OK("--help")
-		flags := regexp.MustCompile(`(?m)^ {6}(--[a-z0-9-]+)`).FindAllStringSubmatch(help, -1)
-		if len(flags) == 0 {
-			t.Fatalf("no flags in:\n%s", help)
-		}
-		for _, flag := range flags {
-			if !regexp.MustCompile("`" + flag[1] + "[` ]").Match(manual) {
-				t.Errorf("docs/operations.md lacks %s of %s", flag[1], filepath.Base(path))
-			}
-		}
-	}
 }

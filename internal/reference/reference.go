@@ -38,10 +38,12 @@ type page struct {
 func (p *page) command(cmd *cobra.Command) {
 	if !cmd.HasParent() {
 		fmt.Fprintf(p, "\n## %s\n\n%s.\n", cmd.Name(), escape(cmd.Short))
-		p.flags(cmd, cmd.LocalNonPersistentFlags())
-		if cmd.HasAvailableSubCommands() {
-			p.WriteString("\nEvery command takes:\n")
+		if !cmd.HasAvailableSubCommands() {
+			p.flags(cmd, cmd.LocalFlags())
+			return
 		}
+		p.flags(cmd, cmd.LocalNonPersistentFlags())
+		p.WriteString("\nIt and all its commands take:\n")
 		p.flags(cmd, cmd.PersistentFlags())
 	} else if cmd.Runnable() && (!cmd.HasAvailableSubCommands() || cmd.HasAvailableLocalFlags()) {
 		fmt.Fprintf(p, "\n### %s\n\n`%s`: %s.", cmd.CommandPath(), strings.TrimSuffix(cmd.UseLine(), " [flags]"), escape(cmd.Short))

@@ -22,7 +22,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&s.MaxQueue, "max-queue", 64, "unfinished operations that one release may have")
 	flags.DurationVar(&s.Lease, "lease-duration", 10*time.Second, "how long an operation waits for a server that died while running it")
 	flags.DurationVar(&s.MinRetryDelay, "min-retry-delay", 100*time.Millisecond, "first pause before an interrupted operation is tried again")
-	flags.DurationVar(&s.MaxRetryDelay, "max-retry-delay", 5*time.Second, "longest such pause")
+	flags.DurationVar(&s.MaxRetryDelay, "max-retry-delay", 5*time.Second, "longest pause before an interrupted operation is tried again")
 	flags.DurationVar(&s.StartPatience, "start-timeout", 10*time.Minute, "how long an operation that has changed nothing yet waits for a cluster that went away")
 	flags.DurationVar(&s.Retention, "operation-retention", 30*24*time.Hour, "how long finished operations and rollouts, and their idempotency keys, are kept")
 }
