@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/mattn/go-colorable"
 	"github.com/spf13/cobra"
 
 	"github.com/flotilla-sh/flotilla/internal/present"
@@ -40,6 +41,7 @@ func (i incomplete) Error() string { return string(i) }
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
 	defer a.close()
+	defer colorable.EnableColorsStdout(nil)() // A Windows console must be told to obey escape codes.
 	root := a.root()
 	a.addCompletion(root)
 	root.AddCommand(reference.Command(typedOnly))
