@@ -36,13 +36,18 @@ func backoff(failures int32, most time.Duration) time.Duration {
 	return wait.Jitter(min(firstRetry<<min(failures-1, 16), most), 0.25)
 }
 
+// restAfter keeps the looks through a long outbox to a tenth of the time. A slow
+// look through a short one is the store's hiccup, and delays nothing for long.
+func restAfter(look time.Duration, pending int64) time.Duration {
+	return min(10*look, idlePoll+time.Duration(pending)*10*time.Millisecond)
+}
+
 // dispatch leaves a receiver that is down alone for a while, whatever is added.
 func (o *Outbox) dispatch(ctx context.Context) {
 	for outages := int32(0); ctx.Err() == nil; {
 		began := time.Now()
 		due, next := o.look(ctx)
-		// Looking through a full outbox takes at most a tenth of the time.
-		quiet := min(10*time.Since(began), idlePoll)
+		quiet := restAfter(time.Since(began), o.pending.Load())
 		if down, retryAfter := o.deliverAll(ctx, due); down {
 			outages++
 			quiet = max(quiet, retryAfter, backoff(outages, lastProbe))

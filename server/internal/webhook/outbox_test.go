@@ -152,6 +152,13 @@ func TestARefusedWebhookHoldsUpNoOtherAndExpires(t *testing.T) {
 	})
 }
 
+func TestOnlyALongOutboxIsLookedThroughLessOften(t *testing.T) {
+	const look = 8 * time.Second
+	if long, empty := restAfter(look, capacity), restAfter(look, 0); long != 10*look || empty != idlePoll {
+		t.Errorf("it rests %v after a full outbox, and %v after an empty one", long, empty)
+	}
+}
+
 func TestTheOutboxIsBoundedAndTakesARepeatOnce(t *testing.T) {
 	inRig(t, func(r *rig) {
 		r.answers(http.StatusBadGateway)

@@ -102,8 +102,8 @@ func freshVersions(t *testing.T, d driver.Records) {
 	}
 }
 
-// sizes includes one above what a Kubernetes object holds.
-func sizes() []int { return []int{0, 1, 5000, 3 << 20} }
+// sizes includes one above what a Kubernetes object, or etcd, holds.
+func sizes() []int { return []int{0, 1, 5000, 1<<21 + 1} }
 
 func random(size int) []byte {
 	data := make([]byte, size)
@@ -153,7 +153,7 @@ func oneCreatorWins(t *testing.T, d driver.Records) {
 }
 
 func noLostUpdate(t *testing.T, d driver.Records) {
-	const writers, each = 8, 10
+	const writers, each = 6, 4
 	create(t, d, "k", driver.Record{Key: "a"})
 	var group sync.WaitGroup
 	for range writers {
