@@ -3,11 +3,13 @@ package command
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
 )
 
@@ -41,24 +43,38 @@ func (a *app) restoreHelmFlags(cmd *cobra.Command) (doubtful string, _ error) {
 	return a.restoreHelmNamespace(cmd)
 }
 
-// restoreHelmNamespace relies on Helm leaving -nNAME, without a space, alone.
+// restoreHelmNamespace relies on Helm reading -nNAME, without a space, and yet
+// leaving it on the command line.
 func (a *app) restoreHelmNamespace(cmd *cobra.Command) (doubtful string, _ error) {
 	passed := cmp.Or(os.Getenv("HELM_NAMESPACE"), "default")
-	named := passed != unnamedHelmNamespace()
 	flag := cmd.Flags().Lookup("namespace")
-	switch grants := flag.Value.Type() == "stringSlice"; {
-	case grants && (named || !flag.Changed):
+	switch granted, grants := flag.Value.(pflag.SliceValue); {
+	case grants && !slices.Contains(granted.GetSlice(), passed):
 		// A lost -n would grant every namespace, and of several Helm keeps the last.
-		return "", fmt.Errorf("through Helm, %s can't see each -n: write each as -nNAME, without a space and with HELM_NAMESPACE unset; "+
+		return "", fmt.Errorf("through Helm, %s can't see each -n: write each as -nNAME, without a space; "+
 			"for all namespaces, run flotilla itself", cmd.CommandPath())
 	case flag.Changed:
 		return "", nil
-	case named:
+	case passed == misreadNamespace(os.Args[1:]):
+		return "", fmt.Errorf("the namespace is unclear: Helm took a letter n in another short flag for -n, and passes %q: "+
+			"put a space before that flag's value, as in -o json", passed)
+	case passed != unnamedHelmNamespace():
 		return "", cmd.Flags().Set("namespace", passed)
 	default:
 		a.namespace = "default"
 		return passed, nil
 	}
+}
+
+// misreadNamespace reads arguments as Helm does, which knows none of our flags,
+// and so takes -ojson for -o -j -s -o -n.
+func misreadNamespace(args []string) string {
+	flags := pflag.NewFlagSet("helm", pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.SetOutput(io.Discard)
+	namespace := flags.StringP("namespace", "n", "", "")
+	_ = flags.Parse(args) // Helm too keeps what it has read until an error.
+	return *namespace
 }
 
 // unnamedHelmNamespace returns the namespace that Helm passes if none is named.
