@@ -87,14 +87,40 @@ func TestAnAgentUpgradesItselfAndSurvivesABadImage(t *testing.T) {
 	last := s.pod(release)
 	s.want("settings", fmt.Sprint(last.Labels["turn"], " ", last.Labels["next"], " ", last.Spec.Containers[0].Image), "installer server "+nextAgent)
 
-	out, err := s.flotilla.Run(t.Context(), "cluster", "remove", "mill")
-	s.check(err)
-	fleettest.Mentions(t, out.Stderr, "still there", "flotilla cluster remove mill --kube-context")
-	s.flotilla.OK("cluster", "remove", "mill", kubeContext)
+	s.flotilla.OK("cluster", "remove", "mill")
 	if left := fmt.Sprint(s.remains()); strings.Contains(left, "mill") {
 		t.Errorf("the agent has left something: %s", left)
 	}
 	s.flotilla.OK(s.in("cluster", "add", "mill")...)
 	s.flotilla.OK("cluster", "upgrade", "mill", "--image", nextAgent)
 	s.want("the image after joining again", s.pod(release).Spec.Containers[0].Image, nextAgent)
+}
+
+func TestUpgradingAFleetPassesOverOfflineAgentsAndForgedRecords(t *testing.T) {
+	s := newSite(t, "many")
+	s.flotilla.OK(s.in("init")...)
+	for _, name := range []string{"away", "fooled", "sound"} {
+		s.flotilla.OK(s.in("cluster", "add", name, "--wait=false")...)
+	}
+	s.flotilla.OK("cluster", "add", "unborn")
+	for _, name := range []string{"away", "fooled", "sound"} {
+		s.online(name)
+	}
+	s.check(cluster.Client.AppsV1().Deployments(s.namespace).Delete(t.Context(), "flotilla-agent-away", metav1.DeleteOptions{}))
+	// Like an agent that was installed in another way, this one has no record but a tenant's.
+	s.check(cluster.Client.CoreV1().Secrets(s.namespace).Delete(t.Context(), "sh.helm.release.v1.flotilla-agent-fooled.v1", metav1.DeleteOptions{}))
+	tenant := s
+	tenant.namespace = "many-tenant"
+	s.restricted(tenant.namespace)
+	s.forge("fooled", tenant.namespace)
+	s.await("away", "offline")
+
+	out, _ := s.flotilla.Run(t.Context(), "cluster", "upgrade", "--image", nextAgent)
+	s.want("the status", out.Status, "1")
+	fleettest.Mentions(t, out.Stdout+out.Stderr, "cluster away is not online", "in namespace many-tenant lacks an agent's rights")
+	s.want("the tenant's right", tenant.may("flotilla-agent-fooled", "list", "namespaces", ""), "false")
+	s.want("the image of the rest", s.pod("flotilla-agent-sound").Spec.Containers[0].Image, nextAgent)
+
+	s.flotilla.OK("cluster", "upgrade", "away", kubeContext)
+	s.online("away")
 }

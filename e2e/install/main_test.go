@@ -38,7 +38,7 @@ var (
 
 func TestMain(m *testing.M) {
 	// These tests mostly wait for controllers, so more fit than there are cores.
-	_ = flag.Set("test.parallel", "6")
+	_ = flag.Set("test.parallel", "8")
 	dir, err := os.MkdirTemp("", "flotilla-install-")
 	if err == nil {
 		err = run(context.Background(), m, dir)
@@ -116,10 +116,10 @@ func (s site) restricted(namespace string) {
 	s.check(err)
 }
 
-func (s site) secret(name, key, value string) {
+func (s site) secret(name string, data map[string]string) {
 	s.Helper()
 	_, err := cluster.Client.CoreV1().Secrets(s.namespace).Create(s.Context(),
-		&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, StringData: map[string]string{key: value}}, metav1.CreateOptions{})
+		&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, StringData: data}, metav1.CreateOptions{})
 	s.check(err)
 }
 
@@ -174,9 +174,14 @@ func (s site) chart(value string) string {
 // online waits for an agent that comes back by itself.
 func (s site) online(name string) {
 	s.Helper()
+	s.await(name, "online")
+}
+
+func (s site) await(name, state string) {
+	s.Helper()
 	fleettest.Eventually(s.T, func() error {
 		var shown struct{ State string }
-		if err := s.flotilla.JSON(s.Context(), &shown, "cluster", "show", name); err != nil || shown.State != "online" {
+		if err := s.flotilla.JSON(s.Context(), &shown, "cluster", "show", name); err != nil || shown.State != state {
 			return fmt.Errorf("cluster %s is %q: %w", name, shown.State, err)
 		}
 		return nil

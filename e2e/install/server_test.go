@@ -67,8 +67,8 @@ func TestReplicasShareADatabaseAndABroker(t *testing.T) {
 	s.check(err)
 	defer nats.Kill()
 	s.restricted(s.namespace)
-	s.secret("database", "url", url)
-	s.secret("broker", "FLOTILLA_NATS_TOKEN", "broker-token")
+	s.secret("database", map[string]string{"url": url})
+	s.secret("broker", map[string]string{"FLOTILLA_NATS_TOKEN": "broker-token"})
 
 	s.flotilla.OK(s.in("init", "--storage", "postgres", "--postgres-secret", "database", "--replicas", "2", "--nats-url", "nats://"+address, "--nats-secret", "broker")...)
 	fleettest.Mentions(t, fmt.Sprint(s.remains()), "poddisruptionbudgets/flotilla-server")
@@ -147,8 +147,9 @@ func (s site) diagnosed(parts ...string) {
 
 func TestAFailedInitNamesItsCauseAndIsMendedByAnother(t *testing.T) {
 	s := newSite(t, "broken")
+	fleettest.Mentions(t, s.flotilla.Fails(s.in("init", "--storage", "secret", "--storage-size", "1Gi")...), "secret has none")
 	s.flotilla.OK(s.in("init", "--storage-class", "absent", "--image", "localhost/absent", "--wait=false")...)
-	s.diagnosed("PersistentVolumeClaim broken/flotilla-server is not ready", "--storage-class")
+	s.diagnosed("PersistentVolumeClaim broken/flotilla-server is not ready", "storage class absent does not exist")
 
 	// No history can be lost, as the server has never run.
 	s.flotilla.OK(s.in("init", "--upgrade", "--storage", "secret", "--wait=false")...)
@@ -156,6 +157,7 @@ func TestAFailedInitNamesItsCauseAndIsMendedByAnother(t *testing.T) {
 	fleettest.Mentions(t, s.flotilla.Fails(s.in("init", "--timeout", "8s")...), "stopped waiting", "ImagePullBackOff", "--image")
 
 	s.flotilla.OK(s.in("init", "--upgrade", "--image", nextServer)...)
+	fleettest.Mentions(t, s.flotilla.Fails("cluster", "add", "late", "--wait"), "need --kube-context")
 	s.flotilla.OK(s.in("cluster", "add", "late", "--image", "localhost/absent", "--wait=false")...)
 	s.diagnosed("no agent has joined: late", "the agent of cluster late", "ImagePullBackOff")
 	s.want("the second try", fleettest.JSON[outcome](s.flotilla, s.in("cluster", "add", "late", "--image", nextAgent)...).State, "online")

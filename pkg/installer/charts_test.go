@@ -2,6 +2,7 @@ package installer
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/flotilla-sh/flotilla/deploy"
 	"github.com/flotilla-sh/flotilla/internal/bundled"
+	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 )
 
 // rendered returns the server's objects, or those of a cluster's agent.
@@ -69,12 +71,39 @@ func TestEveryFormIsHardenedAndCanBeDeleted(t *testing.T) {
 	}
 }
 
+func TestPodsLeaveTheirIDsToOpenShiftAndTellGoTheirLimit(t *testing.T) {
+	for _, form := range []struct{ api, values, want string }{
+		{"apps/v1", "{}", "user=false group=true limits=1"},
+		{"security.openshift.io/v1", "{}", "user=false group=false limits=1"},
+		{"apps/v1", "{podSecurityContext: {fsGroup: null}, extraEnv: [{name: GOMEMLIMIT, value: 1GiB}]}", "user=false group=false limits=1"},
+	} {
+		var given map[string]any
+		if err := yaml.Unmarshal([]byte(form.values), &given); err != nil {
+			t.Fatal(err)
+		}
+		i, _ := Server(nil, Options{})
+		capabilities := &modulev1.Capabilities{Version: "v1.30.0", Major: "1", Minor: "30", ApiVersions: []string{form.api}}
+		d, err := i.render(t.Context(), history{inspection: &modulev1.Inspection{Capabilities: capabilities}}, given)
+		if err != nil {
+			t.Fatal(err)
+		}
+		text := d.content.GetManifest()
+		got := fmt.Sprintf("user=%t group=%t limits=%d", strings.Contains(text, "runAsUser:"), strings.Contains(text, "fsGroup:"), strings.Count(text, "name: GOMEMLIMIT"))
+		if got != form.want {
+			t.Errorf("%s with %s: got %s, want %s", form.values, form.api, got, form.want)
+		}
+	}
+}
+
 func TestValuesThatCouldNotWorkAreRefused(t *testing.T) {
 	for _, bad := range []struct{ cluster, values, cause string }{
 		{"", "{storage: {driver: memory}}", "/storage/driver"},
 		{"", "{storage: {drivr: crd}}", "drivr"},
 		{"", "{advertise: hub.example.com}", "/advertise"},
 		{"", "{storage: {driver: postgres}}", "--postgres-secret"},
+		{"", "{storage: {postgresSecret: db}}", "needs the driver postgres"},
+		{"", "{nats: {secret: broker}}", "--nats-url"},
+		{"", "{blobs: {secret: keys}}", "--blob-store"},
 		{"", "{replicas: 2}", "needs postgres"},
 		{"", "{blobs: {store: s3}}", "--blob-container"},
 		{"", "{blobs: {container: a}}", "--blob-store"},

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/flotilla-sh/flotilla/internal/bundled"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
 // Found is where an installation is.
@@ -18,6 +19,14 @@ type Found struct {
 	// Cluster is empty for a server. A name of over 38 characters is shortened,
 	// as in the name of its agent's release.
 	Cluster string
+}
+
+// release returns the installation's chart and release.
+func (f Found) release() (string, *flotillav1.ReleaseRef) {
+	if f.Cluster == "" {
+		return bundled.Server, &flotillav1.ReleaseRef{Namespace: f.Namespace, Name: bundled.Server}
+	}
+	return bundled.Agent, &flotillav1.ReleaseRef{Cluster: f.Cluster, Namespace: f.Namespace, Name: bundled.AgentRelease(f.Cluster)}
 }
 
 // Find lists the installations in a namespace or, given "", in a whole cluster.

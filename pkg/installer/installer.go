@@ -64,11 +64,13 @@ func Server(config *rest.Config, options Options) (*Installation, error) {
 	if options.JoinToken != "" {
 		return nil, problem.New(problem.Invalid, "a join token is for an agent, not for the server")
 	}
-	return open(config, bundled.Server, &flotillav1.ReleaseRef{Name: bundled.Server}, options)
+	return open(config, "", options)
 }
 
 // Agent is Server for the agent of the cluster that Flotilla knows by a name.
-// Agents of different names can share a Kubernetes cluster and a namespace.
+// Agents of different names can share a Kubernetes cluster. One with the value
+// "namespaces" needs a namespace to itself: an installation that would put other
+// keys within its reach fails with problem.Conflict.
 func Agent(config *rest.Config, cluster string, options Options) (*Installation, error) {
 	if err := jointoken.CheckClusterName(cluster); err != nil {
 		return nil, err
@@ -82,11 +84,11 @@ func Agent(config *rest.Config, cluster string, options Options) (*Installation,
 			return nil, problem.New(problem.Invalid, "the join token is that of cluster %s, not %s", token.GetCluster(), cluster)
 		}
 	}
-	return open(config, bundled.Agent, &flotillav1.ReleaseRef{Cluster: cluster, Name: bundled.AgentRelease(cluster)}, options)
+	return open(config, cluster, options)
 }
 
-func open(config *rest.Config, chart string, release *flotillav1.ReleaseRef, options Options) (_ *Installation, err error) {
-	release.Namespace = cmp.Or(options.Namespace, bundled.Namespace)
+func open(config *rest.Config, cluster string, options Options) (_ *Installation, err error) {
+	chart, release := Found{Namespace: cmp.Or(options.Namespace, bundled.Namespace), Cluster: cluster}.release()
 	if faults := validation.IsDNS1123Label(release.Namespace); len(faults) > 0 {
 		return nil, problem.New(problem.Invalid, "namespace %.80q is not valid: %s", release.Namespace, strings.Join(faults, "; "))
 	}

@@ -24,6 +24,11 @@ func (i *Installation) Manifests(ctx context.Context) (objects []*unstructured.U
 	if err != nil {
 		return nil, err
 	}
+	if i.module != nil {
+		if err := i.checkNeighbours(ctx, h, d.settings); err != nil {
+			return nil, err
+		}
+	}
 	// It has no labels here, as the namespace may exist and hold other things.
 	objects = append(objects, &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": i.release.GetNamespace()},

@@ -29,6 +29,9 @@ func (i *Installation) prepare(ctx context.Context, h history, d *draft) error {
 	if err := i.checkRights(ctx, h, d); err != nil {
 		return err
 	}
+	if err := i.checkNeighbours(ctx, h, s); err != nil {
+		return err
+	}
 	namespace := i.release.GetNamespace()
 	if name := s.ServiceAccount.Name; name != "" {
 		if _, err := i.kube.CoreV1().ServiceAccounts(namespace).Get(ctx, name, metav1.GetOptions{}); apierrors.IsNotFound(err) {

@@ -17,7 +17,7 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/values"
 )
 
-// draft is the release's next revision.
+// draft is a revision of the release, with what the installer reads from it.
 type draft struct {
 	revision *flotillav1.Revision
 	content  *flotillav1.RevisionContent
@@ -58,13 +58,18 @@ func (i *Installation) render(ctx context.Context, h history, given map[string]a
 	}
 
 	now := timestamppb.Now()
-	d := &draft{content: out.Content, revision: &flotillav1.Revision{
+	revision := &flotillav1.Revision{
 		Release: i.release, Number: number, Status: deployed, Description: "Install complete",
 		Chart: out.Summary, FirstDeployed: now, LastDeployed: now,
-	}}
-	if h.deployed() {
-		d.revision.Description, d.revision.FirstDeployed = "Upgrade complete", h.base.GetFirstDeployed()
 	}
+	if h.deployed() {
+		revision.Description, revision.FirstDeployed = "Upgrade complete", h.base.GetFirstDeployed()
+	}
+	return i.draftOf(revision, out.Content)
+}
+
+func (i *Installation) draftOf(revision *flotillav1.Revision, content *flotillav1.RevisionContent) (d *draft, err error) {
+	d = &draft{revision: revision, content: content}
 	if d.settings, err = computed[settings](d.content); err != nil {
 		return nil, err
 	}

@@ -21,17 +21,14 @@ const storageNote = bundled.Server + "-storage"
 // AdminConfig returns the administrator's config of a server that is ready. Its
 // address is the advertised one, by default a name within the cluster.
 func (i *Installation) AdminConfig(ctx context.Context) (config client.Config, err error) {
-	h, err := i.history(ctx)
+	if !i.isServer() {
+		return config, problem.New(problem.Invalid, "%s is no server, and has no administrator", i)
+	}
+	d, err := i.installed(ctx)
 	if err != nil {
 		return config, err
 	}
-	if !i.isServer() || !h.deployed() {
-		return config, problem.New(problem.NotFound, "%s is not an installed server", i)
-	}
-	s, err := computed[settings](h.content)
-	if err != nil {
-		return config, err
-	}
+	s := d.settings
 	secret, err := i.kube.CoreV1().Secrets(i.release.GetNamespace()).Get(ctx, s.AdminSecret, metav1.GetOptions{})
 	if err != nil && !apierrors.IsNotFound(err) {
 		return config, failure(err, "reading the administrator's config")

@@ -19,14 +19,8 @@ type settings struct {
 	Service                           struct{ Type, LoadBalancerAddress string }
 	Storage                           struct{ Driver string }
 
-	Join                                   struct{ ExistingSecret string }
-	Namespaces                             []string
-	ReleaseSelector, DefaultServiceAccount string
-	ImpersonateUsers                       bool
-}
-
-func (s settings) scoped() bool {
-	return len(s.Namespaces) > 0 || s.ReleaseSelector != "" || s.DefaultServiceAccount != "" || s.ImpersonateUsers
+	Join       struct{ ExistingSecret string }
+	Namespaces []string
 }
 
 // computed reads a revision's values, with its chart's defaults, as JSON.

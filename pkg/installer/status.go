@@ -3,13 +3,9 @@ package installer
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/flotilla-sh/flotilla/internal/trouble"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/manifest"
@@ -31,26 +27,32 @@ type Status struct {
 // Status looks at the installation, and changes nothing. It fails with
 // problem.NotFound if that is not deployed.
 func (i *Installation) Status(ctx context.Context) (Status, error) {
+	d, err := i.installed(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	status := Status{Revision: d.revision.GetNumber(), Version: d.revision.GetChart().GetAppVersion(), Warnings: i.exposed(ctx, i.reach(d.settings))}
+	status.Faults, err = i.faults(ctx, d)
+	return status, err
+}
+
+// installed returns the deployed revision.
+func (i *Installation) installed(ctx context.Context) (*draft, error) {
 	h, err := i.history(ctx)
 	if err != nil {
-		return Status{}, err
+		return nil, err
 	}
 	if !h.deployed() {
-		return Status{}, problem.New(problem.NotFound, "%s is not installed, or its installation did not finish", i)
+		return nil, problem.New(problem.NotFound, "%s is not installed, or its installation did not finish", i)
 	}
-	objects, err := i.objectsOf(h.content)
+	return i.draftOf(h.base, h.content)
+}
+
+func (i *Installation) faults(ctx context.Context, d *draft) (faults []string, _ error) {
+	statuses, err := i.survey(ctx, d.objects)
 	if err != nil {
-		return Status{}, err
+		return nil, err
 	}
-	s, err := computed[settings](h.content)
-	if err != nil {
-		return Status{}, err
-	}
-	statuses, err := i.survey(ctx, objects)
-	if err != nil {
-		return Status{}, err
-	}
-	status := Status{Revision: h.base.GetNumber(), Version: h.base.GetChart().GetAppVersion(), Warnings: i.exposed(ctx, s)}
 	for _, object := range statuses {
 		if object.GetRelated() || object.GetHealth() == flotillav1.Health_HEALTH_READY {
 			continue
@@ -63,14 +65,14 @@ func (i *Installation) Status(ctx context.Context) (Status, error) {
 		case id.IsWorkload():
 			fault += i.diagnose(ctx)
 		case id.Kind == "PersistentVolumeClaim":
-			fault += "; it needs a default storage class, or storage.className (--storage-class), or else another driver (--storage secret)"
+			fault += i.diagnoseClaim(ctx, object.GetRef().GetName())
 		}
-		status.Faults = append(status.Faults, fault)
+		faults = append(faults, fault)
 	}
-	if len(status.Faults) == 0 {
-		status.Faults = i.missingBeside(ctx, s)
+	if len(faults) == 0 {
+		faults = i.missingBeside(ctx, d.settings)
 	}
-	return status, nil
+	return faults, nil
 }
 
 func (i *Installation) survey(ctx context.Context, objects []*manifest.Object) ([]*flotillav1.ObjectStatus, error) {
@@ -99,47 +101,4 @@ func (i *Installation) missingBeside(ctx context.Context, s settings) (faults []
 		}
 	}
 	return faults
-}
-
-// exposed warns of a scoped agent beside other installations. Roles can't keep
-// it from their Secrets, as it must list and create its own.
-func (i *Installation) exposed(ctx context.Context, s settings) []string {
-	if !s.scoped() {
-		return nil
-	}
-	found, _ := find(ctx, i.metadata, i.release.GetNamespace()) // Its records have just been read there.
-	if len(found) < 2 {
-		return nil
-	}
-	return []string{fmt.Sprintf("%s is scoped, but shares that namespace with the server or another agent, whose keys it could read if it were taken over: "+
-		"give it a namespace of its own (-n)", i)}
-}
-
-// diagnose returns the rest of a workload's line, or "" if its Pods don't tell.
-func (i *Installation) diagnose(ctx context.Context) string {
-	pods, _ := i.pods(ctx)
-	worst := trouble.Worst(slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }))
-	if worst.Pod == nil {
-		return ""
-	}
-	text := "; Pod " + worst.Pod.Name + ": " + strings.TrimSpace(worst.Reason)
-	if strings.Contains(worst.Reason, "ImagePull") || strings.Contains(worst.Reason, "ErrImage") {
-		return text + "; no image is published: build one with make images, push it or load it into the nodes, and name it with --image"
-	}
-	// A container that has ended has its last output in the reason already.
-	if strings.HasSuffix(worst.Reason, "not ready") {
-		options := &corev1.PodLogOptions{Container: worst.Container, TailLines: new(int64(1)), LimitBytes: new(int64(1000))}
-		if line, err := i.kube.CoreV1().Pods(worst.Pod.Namespace).GetLogs(worst.Pod.Name, options).DoRaw(ctx); err == nil && len(line) > 0 {
-			text += "\n  its last output: " + strings.TrimSpace(string(line))
-		}
-	}
-	return text
-}
-
-func (i *Installation) pods(ctx context.Context) ([]corev1.Pod, error) {
-	list, err := i.kube.CoreV1().Pods(i.release.GetNamespace()).List(ctx, metav1.ListOptions{LabelSelector: i.selector()})
-	if err != nil {
-		return nil, failure(err, "listing Pods")
-	}
-	return list.Items, nil
 }

@@ -17,10 +17,16 @@ const pause = 400 * time.Millisecond
 // have gone. An agent is ready when the server has accepted it. If ctx ends
 // first, the error is a problem.NotReady that names the cause.
 func (i *Installation) Wait(ctx context.Context) error {
-	return i.await(ctx, func(ctx context.Context) (string, error) {
-		status, err := i.Status(ctx)
-		if err != nil || len(status.Faults) > 0 {
-			return strings.Join(status.Faults, "\n"), err
+	var d *draft
+	return i.await(ctx, func(ctx context.Context) (_ string, err error) {
+		// Once is enough, and reading it includes the cluster's whole discovery.
+		if d == nil {
+			if d, err = i.installed(ctx); err != nil {
+				return "", err
+			}
+		}
+		if faults, err := i.faults(ctx, d); err != nil || len(faults) > 0 {
+			return strings.Join(faults, "\n"), err
 		}
 		// One that is leaving may still hold the Lease, or take a connection.
 		pods, err := i.pods(ctx)

@@ -17,7 +17,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/flotilla-sh/flotilla/cli/internal/view"
-	"github.com/flotilla-sh/flotilla/internal/bundled"
 	"github.com/flotilla-sh/flotilla/internal/jointoken"
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
@@ -28,28 +27,6 @@ import (
 
 const pollPause = 300 * time.Millisecond
 
-func newAgentFlags() *setupFlags {
-	f := newSetupFlags(bundled.Agent)
-	flags := f.chart
-	bindAs(f, flags.Bool, "daemonset", "kind", "run a Pod on each node, in place of a Deployment", func(on bool) (any, error) {
-		return map[bool]string{true: "DaemonSet", false: "Deployment"}[on], nil
-	})
-	bind(f, flags.String, "transport", "transport", "how the agent reaches the server: grpc or nats (default grpc)")
-	bind(f, flags.String, "proxy", "proxy.url", "HTTPS proxy through which it does so, as http://HOST:PORT")
-	bindAs(f, flags.StringSlice, "namespaces", "namespaces", "the only namespaces in which the agent has rights and takes releases", func(names []string) (any, error) {
-		if len(names) == 0 {
-			// An unset shell variable must not come to mean cluster-admin.
-			return nil, errors.New("it must not be empty: for every namespace leave it out or, in an upgrade, use --set-json namespaces=[]")
-		}
-		return listOf(names), nil
-	})
-	bind(f, flags.String, "release-selector", "releaseSelector", "label selector that the agent's releases must match")
-	bind(f, flags.Bool, "no-cross-namespace-refs", "noCrossNamespaceRefs", "keep a release's references and lookups in its namespace")
-	bind(f, flags.String, "default-service-account", "defaultServiceAccount", "account in a release's namespace to act as, unless the release names one")
-	bind(f, flags.Bool, "impersonate-users", "impersonateUsers", "act as the user who asked")
-	return f
-}
-
 func (a *app) clusterAdd() *cobra.Command {
 	request, f := &flotillav1.AddClusterRequest{}, newAgentFlags()
 	var ttl time.Duration
@@ -57,17 +34,23 @@ func (a *app) clusterAdd() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add NAME",
 		Short: "Register a cluster, and install its agent or print a join token",
-		Long: `Register a cluster. With --kube-context, install its agent in the namespace
-flotilla-system or -n, and wait until it is online; after a failure, run the
-command again. With --manifest, print what kubectl apply needs for the same.
-With neither, print the token that an agent joins with.`,
+		Long: `Register a cluster. With --kube-context, install its agent and wait until it is
+online; after a failure, run the command again. With --manifest, print what
+kubectl apply needs for the same. With neither, print the token that an agent
+joins with.
+
+The agent goes into the namespace -n. The default is flotilla-system or, with
+--namespaces, one of its own: flotilla-agent-NAME.`,
 		Example: `  flotilla cluster add edge-1 --label env=prod --kube-context edge-1 --image registry.example.com/flotilla-agent
-  flotilla cluster add shop --namespaces shop,cart -n flotilla-shop --manifest
+  flotilla cluster add shop --namespaces shop,cart --manifest
   flotilla cluster add edge-1 --reissue -o json`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 			request.Name, request.TokenTtl = args[0], durationpb.New(ttl)
+			if request.Reissue && !a.namesKube() {
+				forgetPlace(a.registered(ctx, request.Name)) // The new token may go anywhere.
+			}
 			switch flag := a.firstTyped(f); {
 			case ttl <= 0:
 				return errors.New("--token-ttl must be above zero")
@@ -77,6 +60,8 @@ With neither, print the token that an agent joins with.`,
 				return a.addWithAgent(ctx, c, f, request)
 			case flag != "":
 				return fmt.Errorf("--%s is a setting of the agent, so it needs --kube-context or --manifest", flag)
+			case a.typed["wait"] || a.typed["timeout"]:
+				return errors.New("--wait and --timeout need --kube-context: without it no agent is installed")
 			}
 			added, err := c.Clusters().AddCluster(ctx, request)
 			if err != nil {
@@ -107,13 +92,18 @@ func (a *app) addWithAgent(ctx context.Context, c *client.Client, f *setupFlags,
 		if cluster, err = a.kube(&f.kube); err != nil {
 			return err
 		}
-		// A new agent must not go where someone has left a release of its name.
-		if known, _ := awaitOnline(ctx, c, name, false); known.GetLastSeen() != nil {
+		// A new agent must not go where someone has left a release of its name, but
+		// does go where an earlier attempt has.
+		known := a.registered(ctx, name)
+		if noted, _ := recallPlace(known); noted.Host == cluster.Host {
+			options.Namespace = cmp.Or(options.Namespace, noted.Namespace)
+		} else if known.GetLastSeen() != nil {
 			if options.Namespace, err = a.agentNamespace(ctx, cluster, name); err != nil {
 				return err
 			}
 		}
 	}
+	options.Namespace = cmp.Or(options.Namespace, newAgentNamespace(name, options.Values))
 	installed, err := rehearse(ctx, cluster, name, options)
 	if err != nil {
 		return err
@@ -133,6 +123,7 @@ func (a *app) addWithAgent(ctx context.Context, c *client.Client, f *setupFlags,
 	}
 
 	a.tell("Setting up %s of kube context %s.", agent, f.kube.context)
+	a.rememberPlace(ctx, a.registered(ctx, name), place{f.kube.files, f.kube.context, cluster.Host, options.Namespace})
 	change := agent.Ensure
 	if options.JoinToken != "" {
 		change = agent.Upgrade
@@ -151,7 +142,7 @@ func (a *app) addWithAgent(ctx context.Context, c *client.Client, f *setupFlags,
 	if err != nil {
 		return err
 	}
-	return a.printer().InstalledAgent(now, view.Setup{KubeContext: f.kube.context, Namespace: cmp.Or(options.Namespace, bundled.Namespace), Result: result})
+	return a.printer().InstalledAgent(now, view.Setup{KubeContext: f.kube.context, Namespace: options.Namespace, Result: result})
 }
 
 // rehearse finds bad settings before a token is issued, and reports whether the

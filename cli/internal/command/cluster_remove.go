@@ -20,27 +20,33 @@ func (a *app) clusterRemove() *cobra.Command {
 		Use:     "remove NAME",
 		Aliases: []string{"rm"},
 		Short:   "Remove a cluster, and revoke or uninstall its agent",
-		Long: `Remove a cluster, revoke its agent's credential and end its connection. With
---kube-context, now or later, also delete the agent with its roles and identity.
+		Long: `Remove a cluster, revoke its agent's credential and end its connection. Then
+delete the agent with its roles and identity, from the kube context that you
+installed it into or from --kube-context, which also works later.
 The cluster's releases stay, and so does their history.`,
-		Example: `  flotilla cluster remove edge-1 --kube-context edge-1
-  flotilla cluster remove edge-1`,
+		Example: `  flotilla cluster remove edge-1
+  flotilla cluster remove edge-1 --kube-context edge-1`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: firstOnly(a.completeClusters),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if a.namesKube() {
-				return a.removeWithAgent(cmd.Context(), &kube, args[0])
+				return a.removeFrom(cmd.Context(), &kube, args[0])
 			}
-			if err := a.revoke(cmd.Context(), args[0]); err != nil {
-				return err
-			}
-			a.tell("If its agent was installed in the cluster, its Pods, roles and identity are still there. To delete them:\n"+
-				"  flotilla cluster remove %s --kube-context CONTEXT", args[0])
-			return a.printer().RemovedCluster(args[0])
+			return a.removeAnywhere(cmd.Context(), args[0])
 		},
 	}
-	kube.add(cmd.Flags(), "also delete the agent from this cluster")
+	kube.add(cmd.Flags(), "cluster to delete the agent from (default the one that you added it with)")
 	return cmd
+}
+
+// registered returns nil for a cluster that the server doesn't show.
+func (a *app) registered(ctx context.Context, name string) *flotillav1.Cluster {
+	c, err := a.connect()
+	if err != nil {
+		return nil
+	}
+	found, _ := c.Clusters().GetCluster(ctx, &flotillav1.GetClusterRequest{Name: name})
+	return found.GetCluster()
 }
 
 func (a *app) revoke(ctx context.Context, name string) error {
@@ -51,7 +57,41 @@ func (a *app) revoke(ctx context.Context, name string) error {
 	return err
 }
 
-func (a *app) removeWithAgent(ctx context.Context, kube *kubeTarget, name string) error {
+// removeAnywhere revokes first, so that it doesn't depend on a cluster that is lost.
+func (a *app) removeAnywhere(ctx context.Context, name string) error {
+	known := a.registered(ctx, name)
+	if err := a.revoke(ctx, name); err != nil {
+		return err
+	}
+	p, remembered := recallPlace(known)
+	forgetPlace(known)
+	if !remembered {
+		a.tell("If its agent was installed in the cluster, its Pods, roles and identity are still there. To delete them:\n"+
+			"  flotilla cluster remove %s --kube-context CONTEXT", name)
+		return a.printer().RemovedCluster(name)
+	}
+	a.tell("Deleting the agent from kube context %s, which it was added with.", p.KubeContext)
+	result, err := a.deleteAgentAt(ctx, name, p)
+	if err != nil {
+		return fmt.Errorf("cluster %s is removed and its agent revoked, but not deleted from kube context %s: %w\n"+
+			"To finish, run flotilla cluster remove %[1]s --kube-context CONTEXT", name, p.KubeContext, err)
+	}
+	return a.printer().DeletedAgent(name, view.Setup{KubeContext: p.KubeContext, Namespace: p.Namespace, Result: result})
+}
+
+func (a *app) deleteAgentAt(ctx context.Context, name string, p place) (installer.Result, error) {
+	cluster, err := p.load()
+	if err != nil {
+		return installer.Result{}, err
+	}
+	agent, err := installer.Agent(cluster, name, installer.Options{Namespace: p.Namespace, Progress: a.waitingFor()})
+	if err != nil {
+		return installer.Result{}, err
+	}
+	return agent.Delete(ctx)
+}
+
+func (a *app) removeFrom(ctx context.Context, kube *kubeTarget, name string) error {
 	cluster, err := a.kube(kube)
 	if err != nil {
 		return err
@@ -60,7 +100,10 @@ func (a *app) removeWithAgent(ctx context.Context, kube *kubeTarget, name string
 	if err != nil {
 		return err
 	}
-	namespace = cmp.Or(namespace, bundled.Namespace)
+	// An installation that was cut off before its record is known only from the note.
+	known := a.registered(ctx, name)
+	noted, _ := recallPlace(known)
+	namespace = cmp.Or(namespace, noted.Namespace, bundled.Namespace)
 	agent, err := installer.Agent(cluster, name, installer.Options{Namespace: namespace, Progress: a.waitingFor()})
 	if err != nil {
 		return err
@@ -70,12 +113,9 @@ func (a *app) removeWithAgent(ctx context.Context, kube *kubeTarget, name string
 		return err
 	}
 	// A wrong context must not cut off the agent that is elsewhere.
-	if c, err := a.connect(); err == nil && !installed {
-		found, _ := c.Clusters().GetCluster(ctx, &flotillav1.GetClusterRequest{Name: name})
-		if found.GetCluster().GetState() == flotillav1.ClusterState_CLUSTER_STATE_ONLINE {
-			return problem.New(problem.NotFound, "cluster %s is online, but kube context %s has no agent of it in namespace %s: "+
-				"name the right context, or leave --kube-context out to revoke the agent wherever it is", name, kube.context, namespace)
-		}
+	if !installed && known.GetState() == flotillav1.ClusterState_CLUSTER_STATE_ONLINE {
+		return problem.New(problem.NotFound, "cluster %s is online, but kube context %s has no agent of it in namespace %s: "+
+			"name the right context, or leave --kube-context out to revoke the agent wherever it is", name, kube.context, namespace)
 	}
 	// The server may have been reset, or told already. Neither keeps the agent here.
 	untold := a.revoke(ctx, name)
@@ -91,5 +131,6 @@ func (a *app) removeWithAgent(ctx context.Context, kube *kubeTarget, name string
 	case untold != nil && !problem.Is(untold, problem.ClusterNotFound):
 		return fmt.Errorf("the agent is deleted, but the server still has cluster %s; run flotilla cluster remove %[1]s when it answers: %w", name, untold)
 	}
+	forgetPlace(known)
 	return a.printer().DeletedAgent(name, view.Setup{KubeContext: kube.context, Namespace: namespace, Result: result})
 }

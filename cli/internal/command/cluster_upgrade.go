@@ -88,17 +88,20 @@ func (a *app) upgradeAgentsIn(ctx context.Context, f *setupFlags, options instal
 		return problem.New(problem.NotFound, "kube context %s has no such agent: see flotilla cluster add --help", f.kube.context)
 	}
 	var done []view.AgentSetup
+	var failures []error
 	for _, name := range names {
-		if options.Namespace, err = a.agentNamespace(ctx, cluster, name); err != nil {
-			break
-		}
 		var result installer.Result
-		if result, err = a.upgradeAgentIn(ctx, f, cluster, name, options); err != nil {
-			break
+		if options.Namespace, err = a.agentNamespace(ctx, cluster, name); err == nil {
+			result, err = a.upgradeAgentIn(ctx, f, cluster, name, options)
+		}
+		// One that fails, or a record that a tenant has forged, must not hold back the rest.
+		if err != nil {
+			failures = append(failures, err)
+			continue
 		}
 		done = append(done, view.AgentSetup{Name: name, Setup: view.Setup{KubeContext: f.kube.context, Namespace: cmp.Or(options.Namespace, bundled.Namespace), Result: result}})
 	}
-	return cmp.Or(err, a.printer().UpgradedAgents(done))
+	return errors.Join(append(failures, a.printer().UpgradedAgents(done))...)
 }
 
 func (a *app) agentsIn(ctx context.Context, cluster *rest.Config) (names []string, err error) {
@@ -110,7 +113,7 @@ func (a *app) agentsIn(ctx context.Context, cluster *rest.Config) (names []strin
 		return nil, err
 	}
 	for _, found := range all {
-		if found.Cluster != "" {
+		if found.Cluster != "" && !slices.Contains(names, found.Cluster) {
 			names = append(names, found.Cluster)
 		}
 	}

@@ -123,31 +123,19 @@ func (a *app) ownNamespace() string {
 	return ""
 }
 
-// agentNamespace returns -n, or else where a cluster's agent is installed, or else "".
-func (a *app) agentNamespace(ctx context.Context, config *rest.Config, cluster string) (namespace string, _ error) {
-	if a.typed["namespace"] {
-		return a.namespace, nil
-	}
-	all, err := a.installations(ctx, config)
-	for _, found := range all {
-		if found.Cluster == "" || bundled.AgentRelease(found.Cluster) != bundled.AgentRelease(cluster) {
-			continue
-		}
-		if namespace != "" {
-			return "", fmt.Errorf("cluster %s has agents in namespaces %s and %s: choose one with -n", cluster, namespace, found.Namespace)
-		}
-		namespace = found.Namespace
-	}
-	return namespace, err
-}
-
-// installations lists those in -n, or else all that the user may see.
-func (a *app) installations(ctx context.Context, config *rest.Config) ([]installer.Found, error) {
+// installations lists those in -n, or else all. For a user who may not list them
+// all, it looks in flotilla-system and in the likely namespaces.
+func (a *app) installations(ctx context.Context, config *rest.Config, likely ...string) ([]installer.Found, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	all, err := installer.Find(ctx, config, a.ownNamespace())
-	if problem.Is(err, problem.PermissionDenied) && !a.typed["namespace"] {
-		return installer.Find(ctx, config, bundled.Namespace)
+	if !problem.Is(err, problem.PermissionDenied) || a.typed["namespace"] {
+		return all, err
+	}
+	for _, namespace := range append(likely, bundled.Namespace) {
+		if found, denied := installer.Find(ctx, config, namespace); denied == nil {
+			all, err = append(all, found...), nil
+		}
 	}
 	return all, err
 }

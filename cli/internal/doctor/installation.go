@@ -52,7 +52,7 @@ func examine(ctx context.Context, cluster *rest.Config, kubeContext string, foun
 		findings = append(findings, fine(installation, "%s is ready, at revision %d", subject, status.Revision))
 	}
 	for _, warning := range status.Warnings {
-		findings = append(findings, Finding{installation, Warning, warning, "remove the cluster, and add it again with -n NAMESPACE"})
+		findings = append(findings, Finding{installation, Warning, warning, "remove the cluster, and add it again in a namespace of its own, with none of Flotilla's in --namespaces"})
 	}
 	return findings
 }

@@ -27,7 +27,8 @@ replicas: 1
 transport: grpc
 
 # The agent's scope, which no server can widen. With namespaces it has Roles in
-# those, and no right in any other but for its own Secrets and Lease.
+# those, and no right in any other but for Secrets and Leases in its own.
+# So install nothing else there: it could read the keys.
 namespaces: []
 releaseSelector: ""
 noCrossNamespaceRefs: false
@@ -62,10 +63,9 @@ resources:
   limits:
     memory: 512Mi
 
+# The user is the image's, 65532, unless the platform assigns one.
 podSecurityContext:
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
   seccompProfile:
     type: RuntimeDefault
 podAnnotations: {}

@@ -92,17 +92,19 @@ extraEnvFrom: []
 extraVolumes: []
 extraVolumeMounts: []
 
+# The limit is shared with the render workers, each of which may take
+# --render-memory, 1Gi. A container that exceeds it is killed whole.
 resources:
   requests:
     cpu: 100m
     memory: 256Mi
   limits:
-    memory: 2Gi
+    memory: 4Gi
 
+# The user is the image's, 65532, unless the platform assigns one.
 podSecurityContext:
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
+  # Makes the claim writable. It is left out on OpenShift, which assigns one.
   fsGroup: 65532
   fsGroupChangePolicy: OnRootMismatch
   seccompProfile:

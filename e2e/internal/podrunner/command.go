@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -96,6 +97,8 @@ func (s *sandbox) valueFrom(ctx context.Context, from *corev1.EnvVarSource) (str
 	switch {
 	case from.FieldRef != nil:
 		return s.field(from.FieldRef)
+	case from.ResourceFieldRef != nil && from.ResourceFieldRef.Resource == "limits.memory":
+		return strconv.FormatInt(s.container.Resources.Limits.Memory().Value(), 10), nil
 	case from.SecretKeyRef == nil:
 		return "", fmt.Errorf("valueFrom %v is not simulated", from)
 	}

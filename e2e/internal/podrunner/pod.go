@@ -22,7 +22,11 @@ import (
 	"github.com/flotilla-sh/flotilla/internal/testbed"
 )
 
-const restartDelay = time.Second
+const (
+	restartDelay = time.Second
+	// probePause is between the probes of a Pod that is ready. Any other is probed at each tick.
+	probePause = time.Second
+)
 
 // sandbox is a Pod of one container, on the node.
 type sandbox struct {
@@ -33,6 +37,7 @@ type sandbox struct {
 
 	process   *testbed.Process
 	restartAt time.Time
+	probedAt  time.Time
 	status    corev1.ContainerStatus
 	reported  *corev1.ContainerStatus
 }
@@ -81,7 +86,9 @@ func (s *sandbox) step(ctx context.Context) {
 			wait("CrashLoopBackOff", "back-off restarting failed container")
 			return
 		}
-		s.status.Ready = s.passes(ctx, s.container.LivenessProbe) && s.passes(ctx, s.container.ReadinessProbe)
+		if !s.status.Ready || time.Since(s.probedAt) > probePause {
+			s.status.Ready, s.probedAt = s.passes(ctx, s.container.ReadinessProbe) && s.passes(ctx, s.container.LivenessProbe), time.Now()
+		}
 	}
 }
 

@@ -69,16 +69,17 @@ func (s *sandbox) account(ctx context.Context) (map[string][]byte, error) {
 }
 
 func (r *Runner) addStorageClass(ctx context.Context) error {
-	class := &storagev1.StorageClass{Provisioner: "testbed.flotilla.sh/folders"}
+	class := &storagev1.StorageClass{Provisioner: "testbed.flotilla.sh/folders", VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer)}
 	class.Name, class.Annotations = storageClass, map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}
 	_, err := r.cluster.Client.StorageV1().StorageClasses().Create(ctx, class, metav1.CreateOptions{})
 	return err
 }
 
-// provision makes a volume for the real controller to bind. Until it has, this
-// is tried again, and refused.
+// provision makes a volume once the scheduler has chosen the node, as on kind and
+// EKS. Until the real controller has bound it, this is tried again, and refused.
 func (r *Runner) provision(ctx context.Context, claim *corev1.PersistentVolumeClaim) {
-	if class := claim.Spec.StorageClassName; claim.Spec.VolumeName != "" || class == nil || *class != storageClass {
+	if class := claim.Spec.StorageClassName; claim.Spec.VolumeName != "" || class == nil || *class != storageClass ||
+		claim.Annotations["volume.kubernetes.io/selected-node"] != nodeName {
 		return
 	}
 	_, _ = r.cluster.Client.CoreV1().PersistentVolumes().Create(ctx, &corev1.PersistentVolume{

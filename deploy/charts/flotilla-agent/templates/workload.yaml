@@ -66,9 +66,7 @@ spec:
             - {{ . | quote }}
             {{- end }}
           env:
-            - name: FLOTILLA_NAMESPACE
-              valueFrom:
-                fieldRef: {fieldPath: metadata.namespace}
+            {{- include "flotilla.env" . | nindent 12 }}
             - name: FLOTILLA_JOIN
               valueFrom:
                 secretKeyRef: {name: {{ $v.join.existingSecret | default (printf "%s.join" .Release.Name) | quote }}, key: token}

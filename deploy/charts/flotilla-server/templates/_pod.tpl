@@ -55,7 +55,12 @@ imagePullSecrets:
   - name: {{ . | quote }}
   {{- end }}
 {{- end }}
-{{- with .Values.podSecurityContext }}
+{{- $security := .Values.podSecurityContext | default dict }}
+{{- /* OpenShift gives each namespace its own IDs, and refuses a Pod that names others. */}}
+{{- if .Capabilities.APIVersions.Has "security.openshift.io/v1" }}
+{{- $security = omit $security "fsGroup" }}
+{{- end }}
+{{- with $security }}
 securityContext:
   {{- toYaml . | nindent 2 }}
 {{- end }}
@@ -89,5 +94,19 @@ readinessProbe:
 {{- with .Values.resources }}
 resources:
   {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{- define "flotilla.env" -}}
+- name: FLOTILLA_NAMESPACE
+  valueFrom:
+    fieldRef: {fieldPath: metadata.namespace}
+{{- /* Go doesn't read the cgroup's limit, and would be killed with half its heap garbage. */}}
+{{- $own := list }}
+{{- range .Values.extraEnv }}{{ $own = append $own .name }}{{ end }}
+{{- if not (has "GOMEMLIMIT" $own) }}
+- name: GOMEMLIMIT
+  valueFrom:
+    resourceFieldRef: {resource: limits.memory, divisor: "1"}
 {{- end }}
 {{- end }}

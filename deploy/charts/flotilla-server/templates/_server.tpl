@@ -16,13 +16,19 @@
 {{- if and (eq $v.storage.driver "postgres") (not $v.storage.postgresSecret) }}
 {{- fail "postgres needs storage.postgresSecret (--postgres-secret): a Secret whose key \"url\" holds the database's URL" }}
 {{- end }}
+{{- if and (ne $v.storage.driver "postgres") $v.storage.postgresSecret }}
+{{- fail "storage.postgresSecret (--postgres-secret) needs the driver postgres (--storage), or else must be \"\"" }}
+{{- end }}
+{{- if and $v.nats.secret (not $v.nats.url) }}
+{{- fail "nats.secret (--nats-secret) needs an external broker (nats.url, --nats-url), or else must be \"\"" }}
+{{- end }}
 {{- if and (gt (int $v.replicas) 1) (or (ne $v.storage.driver "postgres") (not $v.nats.url)) }}
 {{- fail "more than one replica needs postgres (--storage) and an external broker (nats.url, --nats-url)" }}
 {{- end }}
 {{- if contains "@" $v.nats.url }}
 {{- fail "nats.url (--nats-url) becomes an argument of the Pod, so its credentials belong in nats.secret, as FLOTILLA_NATS_USER and FLOTILLA_NATS_PASSWORD" }}
 {{- end }}
-{{- if and (eq $v.blobs.store "inline") (or $v.blobs.container $v.blobs.prefix $v.blobs.endpoint $v.blobs.workloadIdentity) }}
+{{- if and (eq $v.blobs.store "inline") (or $v.blobs.container $v.blobs.prefix $v.blobs.endpoint $v.blobs.workloadIdentity $v.blobs.secret) }}
 {{- fail "the settings of an object store need blobs.store (--blob-store)" }}
 {{- end }}
 {{- if and (ne $v.blobs.store "inline") (not $v.blobs.container) }}

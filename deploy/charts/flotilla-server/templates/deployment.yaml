@@ -47,9 +47,7 @@ spec:
           args:
             {{- include "flotilla.args" . | nindent 12 }}
           env:
-            - name: FLOTILLA_NAMESPACE
-              valueFrom:
-                fieldRef: {fieldPath: metadata.namespace}
+            {{- include "flotilla.env" . | nindent 12 }}
             {{- if eq $v.storage.driver "postgres" }}
             - name: FLOTILLA_POSTGRES_URL
               valueFrom:

@@ -16,11 +16,13 @@ spec:
   {{- end }}
   selector:
     {{- include "flotilla.selector" . | nindent 4 }}
-  # The probe port asks for no credential, so it is not among these.
+  # The probe port asks for no credential, so it is not among these. A service
+  # mesh would take the name grpc for plain HTTP/2, and both ports carry TLS.
   ports:
     - name: grpc
       port: 44134
       targetPort: grpc
+      appProtocol: tcp
       {{- if and $onNodes $service.nodePort }}
       nodePort: {{ int $service.nodePort }}
       {{- end }}
@@ -28,6 +30,7 @@ spec:
     - name: nats
       port: 4222
       targetPort: nats
+      appProtocol: tcp
       {{- if and $onNodes $service.natsNodePort }}
       nodePort: {{ int $service.natsNodePort }}
       {{- end }}
