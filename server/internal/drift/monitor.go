@@ -119,7 +119,7 @@ func (m *monitor) attend(ctx context.Context, k key) (err error) {
 	defer link.Contain(m.Log, &err)
 	if k == everyRelease {
 		for entry, fault := range m.Ledger.InCluster(ctx, m.name) {
-			if err = errors.Join(err, fault); fault == nil {
+			if err = errors.Join(err, fault); fault == nil && !m.calm(entry.Value) {
 				m.nudge(entry.Value.GetRef())
 			}
 		}
@@ -166,6 +166,18 @@ func (m *monitor) attend(ctx context.Context, k key) (err error) {
 		return m.correct(ctx, f)
 	}
 	return f.fault
+}
+
+// calm reports whether attend would only read a release's record again, as it
+// would nearly all of them whenever a cluster connects.
+func (m *monitor) calm(record *storev1.Release) bool {
+	k := key{record.GetRef().GetNamespace(), record.GetRef().GetName()}
+	byHelm := release.Latest(record.GetHistory()).GetSummary().GetOperationId() == ""
+	if byHelm || release.Drift(record).GetSummary() != nil || outdated(record, m.mark(k)) {
+		return false
+	}
+	m.setDrifted(k, false)
+	return true
 }
 
 // outdated reports whether what is known of a release's drift may no longer hold.

@@ -88,7 +88,7 @@ func (a *attendant) receive(marks *modulev1.Marks) {
 }
 
 // collect returns the marks that have arrived. If they are complete, each
-// release that has none gets an empty one.
+// release that has none gets an empty one, and those that agree are left out.
 func (a *attendant) collect(ctx context.Context) map[string]*modulev1.Mark {
 	a.mu.Lock()
 	marks, complete := maps.Clone(a.arrived), a.complete
@@ -99,8 +99,12 @@ func (a *attendant) collect(ctx context.Context) map[string]*modulev1.Mark {
 		return marks
 	}
 	for entry, err := range a.parts.Ledger.InCluster(ctx, a.name) {
-		a.complain(ctx, "listing a cluster's releases", err)
-		if ref := entry.Value.GetRef(); err == nil && marks[entry.Key] == nil {
+		switch ref, mark := entry.Value.GetRef(), marks[entry.Key]; {
+		case err != nil:
+			a.complain(ctx, "listing a cluster's releases", err)
+		case agrees(entry.Value, mark):
+			delete(marks, entry.Key)
+		case mark == nil:
 			marks[entry.Key] = &modulev1.Mark{Namespace: ref.GetNamespace(), Name: ref.GetName()}
 		}
 	}
@@ -134,6 +138,11 @@ func (a *attendant) run(ctx context.Context) {
 	}
 }
 
+// agrees reports whether a release is at rest, and as its mark says.
+func agrees(record *storev1.Release, mark *modulev1.Mark) bool {
+	return len(record.GetQueue()) == 0 && !mark.GetDisturbed() && survey.Agrees(record.GetHistory(), mark.GetNewest())
+}
+
 // account acts on a mark, and reports whether that is the end of the matter. A
 // mark may be late, so it only decides whether the release gets a survey.
 func (a *attendant) account(ctx context.Context, mark *modulev1.Mark) bool {
@@ -141,7 +150,7 @@ func (a *attendant) account(ctx context.Context, mark *modulev1.Mark) bool {
 	switch {
 	case err != nil || len(entry.Value.GetQueue()) > 0:
 		return false
-	case entry.Version == "", !mark.GetDisturbed() && survey.Agrees(entry.Value.GetHistory(), mark.GetNewest()):
+	case entry.Version == "", agrees(entry.Value, mark):
 		return true
 	}
 	situation, err := a.parts.Surveyor.Survey(ctx, a.cluster, entry.Value, survey.ToChange)

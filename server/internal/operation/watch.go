@@ -20,7 +20,12 @@ func (e *Engine) Get(ctx context.Context, id string) (*flotillav1.Operation, err
 	if err != nil || final(stored) {
 		return stored, err
 	}
-	entry, err := e.parts.Ledger.Get(ctx, stored.GetRelease())
+	return e.getOf(ctx, stored.GetRelease(), id)
+}
+
+// getOf is Get for one who knows the release, and saves a read if the operation is still there.
+func (e *Engine) getOf(ctx context.Context, ref *flotillav1.ReleaseRef, id string) (*flotillav1.Operation, error) {
+	entry, err := e.parts.Ledger.Get(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +33,7 @@ func (e *Engine) Get(ctx context.Context, id string) (*flotillav1.Operation, err
 		return operation, nil
 	}
 	// It has been settled meanwhile, or it was never accepted.
-	if stored, err = e.archive.get(ctx, id); err != nil || final(stored) {
+	if stored, err := e.archive.get(ctx, id); err != nil || final(stored) {
 		return stored, err
 	}
 	return nil, notFound(id)
@@ -43,10 +48,16 @@ func (e *Engine) Watch(ctx context.Context, id string, send func(*flotillav1.Ope
 
 func (e *Engine) follow(ctx context.Context, feed *feed, send func(*flotillav1.OperationUpdate) error) error {
 	w := &watcher{feed: feed, send: send}
+	get := func(ctx context.Context, id string) (*flotillav1.Operation, error) {
+		if w.last == nil {
+			return e.Get(ctx, id)
+		}
+		return e.getOf(ctx, w.last.GetRelease(), id)
+	}
 	for {
 		stopping := e.alive.Err() != nil
 		_, touched := feed.signals()
-		operation, err := e.Get(ctx, feed.id)
+		operation, err := get(ctx, feed.id)
 		if err != nil {
 			return err
 		}
