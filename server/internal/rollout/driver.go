@@ -18,6 +18,8 @@ const (
 	pollInterval = time.Second
 	// idleInterval is how long a driver that expects only reports waits for one.
 	idleInterval = time.Minute
+	// A turn rewrites the whole record, so reports gather for this long for each target.
+	gatherEach = 20 * time.Microsecond
 )
 
 // driver keeps a step running for each of a rollout's active targets, and
@@ -79,6 +81,7 @@ func (d *driver) run() {
 		default:
 			d.dispatch(ctx, b, &steps)
 			pause = d.lookAround(ctx, b)
+			time.Sleep(min(gatherEach*time.Duration(len(b.targets)), pollInterval))
 		}
 		select {
 		case <-d.signal:

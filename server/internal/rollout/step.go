@@ -41,10 +41,15 @@ type step struct {
 	// aborted ends, with the cause, when the step is to be given up.
 	aborted context.Context
 	end     context.CancelCauseFunc
+
+	// told is what the record has, or will have, of the step's wait.
+	mu   sync.Mutex
+	told report
 }
 
 func (d *driver) newStep(b *board, t *target) *step {
 	s := &step{driver: d, index: t.index, number: t.progress.GetStep(), state: t.State, mandate: b.mandate(t), operationID: t.GetOperationId(), req: b.request(t, t.State)}
+	s.told = report{target: s.index, step: s.number, waitingFor: t.GetWaitingFor(), stalled: t.progress.GetStalled()}
 	if t.State != reverting {
 		s.delay = time.Duration(t.progress.GetRetriesUsed()) * retryDelay
 	}
@@ -78,8 +83,14 @@ func (s *step) run(ctx context.Context) {
 	}
 }
 
+// waiting reports only news, as each report has the driver read the whole record.
 func (s *step) waiting(cause string, stalled bool) {
-	s.driver.post(report{target: s.index, step: s.number, waitingFor: cause, stalled: stalled})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if cause != s.told.waitingFor || stalled != s.told.stalled {
+		s.told.waitingFor, s.told.stalled = cause, stalled
+		s.driver.post(s.told)
+	}
 }
 
 // pause fails if the step is given up meanwhile.
