@@ -1,0 +1,101 @@
+package ship_test
+
+import (
+	"crypto/sha256"
+	"debug/buildinfo"
+	"debug/elf"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
+)
+
+func TestTheArchive(t *testing.T) {
+	const version, platform = "v0.7.1-rc.1", runtime.GOOS + "-" + runtime.GOARCH
+	const name = "flotilla-" + version + "-" + platform
+	dist, unpacked := t.TempDir(), t.TempDir()
+	// Without PORTABLE the programs compile as for `make build`, and only need linking.
+	build(t, nil, "make", "-C", checkout, "dist", "PORTABLE=", "PLATFORMS="+platform, "VERSION="+version, "DIST="+dist)
+
+	archive := filepath.Join(dist, name+".tar.gz")
+	if got, want := read(t, dist, "checksums.txt"), fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256([]byte(read(t, archive))), name); got != want {
+		t.Errorf("checksums.txt is %q, want %q", got, want)
+	}
+	build(t, nil, "tar", "-xzf", archive, "-C", unpacked)
+	wantFiles(t, unpacked, name)
+	bin := filepath.Join(unpacked, name)
+	wantFiles(t, bin, append([]string{"LICENSE", "completions", "plugin.complete", "plugin.yaml"}, programs...)...)
+	if read(t, bin, "LICENSE") != read(t, checkout, "LICENSE") {
+		t.Error("the licence differs")
+	}
+	for _, program := range programs {
+		wantWhatTheSettingsPromise(t, filepath.Join(bin, program))
+	}
+
+	s := doTheMainJob(t, "archive", bin, version)
+	t.Run("completion", func(t *testing.T) { testCompletion(t, s, bin) })
+	t.Run("Helm plugin", func(t *testing.T) { testPlugin(t, s, archive) })
+	t.Run("reference", func(t *testing.T) {
+		if build(t, nil, filepath.Join(checkout, "tools", "reference.sh"), bin)+"\n" != read(t, checkout, "docs", "reference.md") {
+			t.Error("docs/reference.md is out of date: run make generate")
+		}
+	})
+}
+
+// wantWhatTheSettingsPromise checks a program if the environment had those of PORTABLE.
+func wantWhatTheSettingsPromise(t *testing.T, path string) {
+	info, err := buildinfo.ReadFile(path)
+	fleettest.Check(t, err)
+	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-trimpath", Value: "true"}) && strings.Contains(read(t, path), checkout+"/internal/") {
+		t.Errorf("%s holds the checkout's path", path)
+	}
+	if slices.Contains(info.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "0"}) && runtime.GOOS == "linux" {
+		file, err := elf.Open(path)
+		fleettest.Check(t, err)
+		defer file.Close()
+		if file.Section(".interp") != nil {
+			t.Errorf("%s is not static", path)
+		}
+	}
+}
+
+// tab presses the key in bash. The function stands in for the one of the
+// bash-completion package, which splits the line.
+const tab = `_get_comp_words_by_ref() { words=("${COMP_WORDS[@]}") cword=$COMP_CWORD cur=${COMP_WORDS[cword]} prev=${COMP_WORDS[cword-1]}; }
+source "$0"
+COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+__start_flotilla
+echo "${COMPREPLY[@]}"`
+
+func testCompletion(t *testing.T, s site, bin string) {
+	cli := s.tool(t, filepath.Join(bin, "flotilla"))
+	for shell, file := range map[string]string{"bash": "flotilla.bash", "zsh": "_flotilla", "fish": "flotilla.fish", "powershell": "flotilla.ps1"} {
+		if cli.OK("completion", shell) != read(t, bin, "completions", file) {
+			t.Errorf("%s is not what flotilla completion %s prints", file, shell)
+		}
+	}
+
+	cli.OK("cluster", "add", "spare")
+	for line, want := range map[string]string{
+		"list --cluster ":                        "archive spare",
+		"cluster show s":                         "spare",
+		"token create ci --cluster a":            "archive",
+		"token create ci --role d":               "deployer",
+		"status -n a":                            "archive",
+		"status -n archive ":                     "web",
+		"upgrade --cluster archive -n archive w": "web",
+		"history --cluster spare -n archive ":    "",
+		"status ":                                "",
+		"status -n archive --token wrong ":       "",
+	} {
+		args := append([]string{"-c", tab, filepath.Join(bin, "completions", "flotilla.bash"), cli.Path}, strings.Split(line, " ")...)
+		if got := strings.TrimSpace(s.tool(t, "bash").OK(args...)); got != want {
+			t.Errorf("flotilla %s<Tab> offers %q, want %q", line, got, want)
+		}
+	}
+}
