@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"time"
 
@@ -60,6 +61,9 @@ func open(ctx context.Context, client *nats.Conn, space Space, caller, listener 
 	c.release()
 	if errors.Is(err, errNobody) {
 		return nil, fmt.Errorf("no server listens on %s.up: check that one is running, in the same NATS account", space)
+	}
+	if errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("the server takes no more tunnels through NATS: it is stopping, or at its limit of %d for %s or %d in all", maxPerCaller, caller, maxTunnels)
 	}
 	return nil, fmt.Errorf("opening a tunnel through NATS: %w", err)
 }

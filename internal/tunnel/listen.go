@@ -11,9 +11,12 @@ const (
 	// maxPerCaller keeps one caller from filling a listener. An agent has one
 	// tunnel for its session, and each of its standbys one while it enrols.
 	maxPerCaller = 32
-	backlog      = 4096
-	// maxPending bounds the messages of all tunnels that wait to be sorted.
-	maxPending = 256 << 20
+	// maxTunnels bounds what a caller costs whose NATS user may take any name.
+	maxTunnels = 4096
+	// These bound the messages of all tunnels that wait to be sorted. NATS counts
+	// only their data as bytes, and a flood may have none.
+	maxPendingBytes    = 256 << 20
+	maxPendingMessages = 1 << 18
 )
 
 // Listener accepts the tunnels that are opened to its name, and its share of
@@ -29,6 +32,8 @@ type Listener struct {
 
 	mu      sync.Mutex
 	stopped bool
+	unfit   func() error
+	count   int
 	// tunnels holds the open ones, by caller and ID.
 	tunnels map[string]map[string]*conn
 }
@@ -37,28 +42,37 @@ type Listener struct {
 func Listen(client *nats.Conn, space Space, name string) (*Listener, error) {
 	l := &Listener{
 		client: client, space: space, name: name,
-		accepted: make(chan *conn, backlog), closed: make(chan struct{}), tunnels: map[string]map[string]*conn{},
+		accepted: make(chan *conn, maxTunnels), closed: make(chan struct{}), tunnels: map[string]map[string]*conn{},
 	}
 	own, err := client.Subscribe(space.up("*", "*", name), l.route)
 	if err != nil {
 		return nil, err
 	}
-	if err := own.SetPendingLimits(-1, maxPending); err != nil {
+	if err := own.SetPendingLimits(maxPendingMessages, maxPendingBytes); err != nil {
 		return nil, err
 	}
 	l.anyone, err = client.QueueSubscribe(space.up("*", "*", Anyone), "flotilla", l.route)
 	return l, err
 }
 
+// PassWhile has requests go unanswered while unfit returns an error, so that
+// callers ask again, and may get another listener.
+func (l *Listener) PassWhile(unfit func() error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.unfit = unfit
+}
+
 func (l *Listener) route(message *nats.Msg) {
 	caller, id := l.space.parseUp(message.Subject)
 	l.mu.Lock()
-	c := l.tunnels[caller][id]
+	c, unfit := l.tunnels[caller][id], l.unfit
 	l.mu.Unlock()
 	switch k, _, _ := decode(message.Data); {
 	case c != nil:
 		c.receive(message)
 	case !plain(caller) || !plain(id):
+	case k == kindOpen && unfit != nil && unfit() != nil:
 	case k == kindOpen && l.open(caller, id):
 	case k == kindOpen, k == kindData:
 		_ = l.client.Publish(l.space.down(caller, id), encode(kindClose, ^uint64(0), nil))
@@ -68,7 +82,7 @@ func (l *Listener) route(message *nats.Msg) {
 func (l *Listener) open(caller, id string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.stopped || len(l.tunnels[caller]) >= maxPerCaller || len(l.accepted) == backlog || l.tunnels[caller][id] != nil {
+	if l.stopped || len(l.tunnels[caller]) >= maxPerCaller || l.count == maxTunnels || l.tunnels[caller][id] != nil {
 		return false
 	}
 	c := newConn(l.client, l.space.up(caller, id, l.name), l.space.down(caller, id))
@@ -77,6 +91,7 @@ func (l *Listener) open(caller, id string) bool {
 		l.tunnels[caller] = map[string]*conn{}
 	}
 	l.tunnels[caller][id] = c
+	l.count++
 	l.accepted <- c
 	return true
 }
@@ -84,6 +99,7 @@ func (l *Listener) open(caller, id string) bool {
 func (l *Listener) forget(caller, id string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.count--
 	if delete(l.tunnels[caller], id); len(l.tunnels[caller]) == 0 {
 		delete(l.tunnels, caller)
 	}

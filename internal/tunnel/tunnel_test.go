@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -126,12 +127,48 @@ func TestLimits(t *testing.T) {
 	for range maxPerCaller - 1 {
 		r.open(r.listener, "greedy")
 	}
-	if _, err := Dial(t.Context(), r.client(), testSpace, "greedy", Anyone); err == nil {
-		t.Error("one caller got more than its share of tunnels")
+	if _, err := Dial(t.Context(), r.client(), testSpace, "greedy", Anyone); err == nil || !strings.Contains(err.Error(), "limit of 32") {
+		t.Errorf("a tunnel over one caller's share gave %v", err)
 	}
 	r.open(r.listener, "modest")
 	r.check(far.Close())
 	r.open(r.listener, "greedy")
+}
+
+func TestManyNamesGetNoMoreThanTheListenersLimit(t *testing.T) {
+	r := newRig(t)
+	for i := range maxTunnels {
+		if !r.listener.open(strconv.Itoa(i), "id") {
+			t.Fatalf("tunnel %d was refused", i)
+		}
+	}
+	taken := <-r.listener.accepted
+	if r.listener.open("last", "id") {
+		t.Error("a tunnel over the limit was opened")
+	}
+	r.check(taken.Close())
+	if !r.listener.open("last", "id") {
+		t.Error("a closed tunnel still counts")
+	}
+}
+
+func TestAnUnfitListenerLeavesCallersToAnother(t *testing.T) {
+	r := newRig(t)
+	asked := make(chan struct{}, 1)
+	r.listener.PassWhile(func() error {
+		asked <- struct{}{}
+		return errors.New("unfit")
+	})
+	dialled, client := make(chan error), r.client()
+	go func() {
+		_, err := Dial(t.Context(), client, testSpace, "a", Anyone)
+		dialled <- err
+	}()
+	<-asked
+	second := r.listen("second")
+	r.check(r.listener.Close())
+	_, err := second.Accept()
+	r.check(errors.Join(err, <-dialled))
 }
 
 func TestAClosedListenerKeepsItsTunnelsAndGetsNoMore(t *testing.T) {

@@ -26,6 +26,8 @@ const (
 	// maxPending bounds what waits for one connection. The server's own takes
 	// the frames of all agents, each of which has at most a window under way.
 	maxPending = 256 << 20
+	// maxPendingMessages is for a flood of empty ones, which count as no bytes.
+	maxPendingMessages = 1 << 18
 )
 
 // Broker is a running NATS server that serves a registry.
@@ -101,7 +103,7 @@ func (b *Broker) start() (err error) {
 		if err != nil {
 			return err
 		}
-		if err := subscription.SetPendingLimits(-1, maxPending); err != nil {
+		if err := subscription.SetPendingLimits(maxPendingMessages, maxPending); err != nil {
 			return err
 		}
 	}

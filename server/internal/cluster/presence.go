@@ -90,7 +90,8 @@ func (r *Registry) reach(record *storev1.Cluster, began time.Time) (module.Clust
 		if relayed := r.options.Mesh.Cluster(holderOf(record), name); relayed != nil {
 			return relayed, 0, nil
 		}
-		if time.Now().After(r.roster.Due(began).Add(replica.Interval)) {
+		// A long outage is not waited out again for each of a plan's clusters.
+		if time.Now().After(r.roster.Due(r.options.Mesh.Down(holderOf(record), began)).Add(replica.Interval)) {
 			return nil, 0, problem.New(problem.Unavailable, "cluster %s is connected to the replica at %s, which can't be reached through NATS", name, holder.Place)
 		}
 		return nil, lookAgain, nil

@@ -71,6 +71,9 @@ func Open(ctx context.Context, s *store.Store, options Options) *Registry {
 	r.ctx, r.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	options.Mesh.OnHint(r.hear)
 	r.tasks.Go(r.patrol)
+	if r.roster.Replicated() {
+		r.tasks.Go(r.shed)
+	}
 	return r
 }
 

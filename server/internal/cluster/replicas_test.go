@@ -2,6 +2,8 @@ package cluster_test
 
 import (
 	"context"
+	"errors"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -18,9 +20,16 @@ func runTwo(t *testing.T, test func(t *testing.T, a, b *rig)) {
 	s, err := store.Open(t.Context(), store.Config{Driver: store.Memory})
 	check(t, err)
 	defer s.Close()
+	stalled := &atomic.Bool{}
+	s.Measure(func(string, time.Duration, error) {
+		for stalled.Load() {
+			time.Sleep(time.Second)
+		}
+	})
 	synctest.Test(t, func(t *testing.T) {
 		open := func(place string) *rig {
-			r := &rig{t: t, store: s, options: replica.Options{Shared: true, Linked: true, Place: place, Log: hclog.NewNullLogger()}}
+			r := &rig{t: t, store: s, stalled: stalled, options: replica.Options{Shared: true, Linked: true, Place: place, Log: hclog.NewNullLogger()}}
+			r.options.OnNATS = func() bool { return !r.offNATS.Load() }
 			r.open()
 			return r
 		}
@@ -61,6 +70,47 @@ func TestEveryReplicaShowsTheNewestSession(t *testing.T) {
 		}
 		want(t, b.wantConnect("c", 0), problem.ClusterOffline, "last seen")
 	})
+}
+
+func TestAReplicaWithoutNATSSendsItsAgentsAway(t *testing.T) {
+	runTwo(t, func(t *testing.T, a, b *rig) {
+		session := a.dial(a.enrol(a.add("c", false)))
+		check(t, a.ServeLocal(t.Context(), "local", nil, ""))
+		a.offNATS.Store(true)
+		b.offNATS.Store(true)
+		time.Sleep(time.Minute)
+		check(t, errors.Join(session.Err(), a.roster.Unfit(), b.roster.Unfit()))
+
+		b.offNATS.Store(false)
+		time.Sleep(4 * replica.Interval)
+		want(t, session.Err(), problem.Unavailable, "can't reach NATS")
+		if check(t, b.roster.Unfit()); !a.Here("local") {
+			t.Error("the local cluster was given up")
+		}
+		a.offNATS.Store(false)
+		check(t, a.roster.Unfit())
+	})
+}
+
+func TestAReplicaWithoutTheStoreSendsItsAgentsAwayIfThereAreOthers(t *testing.T) {
+	for _, others := range []bool{true, false} {
+		runTwo(t, func(t *testing.T, a, b *rig) {
+			session := a.dial(a.enrol(a.add("c", false)))
+			if !others {
+				b.Close()
+			}
+			patrol()
+			a.stalled.Store(true)
+			time.Sleep(7 * replica.Interval)
+			want(t, a.roster.Unfit(), problem.Unavailable, "store")
+			if ended := session.Err(); (ended != nil) != others {
+				t.Errorf("with others %v, the session has %v", others, ended)
+			}
+			a.stalled.Store(false)
+			time.Sleep(2 * replica.Interval)
+			check(t, a.roster.Unfit())
+		})
+	}
 }
 
 func TestRevocationReachesAnotherReplica(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"crypto/x509"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -41,6 +42,9 @@ type rig struct {
 	store   *store.Store
 	options replica.Options
 	roster  *replica.Roster
+	// Replicas have these faults. The store stalls for both.
+	offNATS atomic.Bool
+	stalled *atomic.Bool
 }
 
 func run(t *testing.T, test func(*testing.T, *rig)) {

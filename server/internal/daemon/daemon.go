@@ -72,7 +72,7 @@ func Run(ctx context.Context, settings Settings, log hclog.Logger) error {
 	group, running := errgroup.WithContext(ctx)
 	// The probes answer from before the store is opened until after the drain.
 	probing, stopProbes := context.WithCancel(context.WithoutCancel(ctx))
-	group.Go(func() error { return probe.Serve(probing, d.ports.probe, probe.Handler(d.ready.Load, d.metrics)) })
+	group.Go(func() error { return probe.Serve(probing, d.ports.probe, probe.Handler(d.isReady, d.metrics)) })
 	group.Go(func() error { return memory.Run(running) })
 	group.Go(func() error {
 		defer stopProbes()
@@ -144,6 +144,9 @@ func (d *daemon) serve(listener net.Listener) error {
 	}
 	return nil
 }
+
+// isReady tells a load balancer whether to send connections here.
+func (d *daemon) isReady() bool { return d.ready.Load() && d.roster.Unfit() == nil }
 
 func (d *daemon) adminPath() string { return filepath.Join(d.settings.Store.DataDir, "admin.yaml") }
 

@@ -20,22 +20,21 @@ import (
 	"github.com/flotilla-sh/flotilla/server/internal/access"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/observe"
-	"github.com/flotilla-sh/flotilla/server/internal/remote"
 )
 
 // maxRequest bounds one message to the server. Charts and manifests come in
 // pieces, so only values can be large. Responses have no limit.
 const maxRequest = chart.MaxValuesBytes + 2<<20
 
-// newGRPCServer returns a server whose every call is authorised, counted, and
+// grpcOptions are those of a server whose every call is authorised, counted, and
 // kept from panicking. Its methods may return any error: it becomes a status.
-func newGRPCServer(secure *tls.Config, guard *access.Guard, observer *observe.Observer, metrics prometheus.Registerer, log hclog.Logger) *grpc.Server {
+func grpcOptions(secure *tls.Config, guard *access.Guard, observer *observe.Observer, metrics prometheus.Registerer, log hclog.Logger) []grpc.ServerOption {
 	i := interceptor{log: log, calls: promauto.With(metrics).NewCounterVec(
 		prometheus.CounterOpts{Name: "flotilla_grpc_calls_total", Help: "Finished gRPC calls."}, []string{"method", "code"})}
 	i.durations = promauto.With(metrics).NewHistogramVec(prometheus.HistogramOpts{
 		Name: "flotilla_grpc_call_duration_seconds", Help: "Time that gRPC calls without a stream took.", Buckets: instrument.CallBuckets(),
 	}, []string{"method"})
-	return grpc.NewServer(
+	return []grpc.ServerOption{
 		grpc.Creds(credentials.NewTLS(secure)),
 		grpc.UnaryInterceptor(i.unary),
 		grpc.StreamInterceptor(i.stream),
@@ -43,15 +42,14 @@ func newGRPCServer(secure *tls.Config, guard *access.Guard, observer *observe.Ob
 		grpc.ChainStreamInterceptor(guard.Stream, auth.EndStream),
 		grpc.ChainUnaryInterceptor(observer.Unary),
 		grpc.ChainStreamInterceptor(observer.Stream),
-		grpc.InTapHandle(remote.OnlyAgentsInTunnels),
-		grpc.ConnectionTimeout(10*time.Second),
+		grpc.ConnectionTimeout(10 * time.Second),
 		grpc.MaxRecvMsgSize(maxRequest),
 		grpc.MaxConcurrentStreams(1024),
 		grpc.WaitForHandlers(true),
 		// Pings free the streams of clients that vanished.
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: 5 * time.Minute, Time: 30 * time.Second, Timeout: 30 * time.Second}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
-	)
+	}
 }
 
 type interceptor struct {

@@ -10,54 +10,15 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/spf13/pflag"
+	"google.golang.org/grpc"
 
-	"github.com/flotilla-sh/flotilla/internal/natsclient"
 	"github.com/flotilla-sh/flotilla/internal/tunnel"
-	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/replica"
 )
 
 // handover bounds the drain of a replica whose agents and work can go to another.
 const handover = 2 * time.Second
-
-// ExternalNATS are the flags of an external NATS cluster.
-type ExternalNATS struct {
-	natsclient.Settings
-	AgentURLs []string
-	// flags tells whether --nats-listen was asked for.
-	flags *pflag.FlagSet
-}
-
-func (s *ExternalNATS) addFlags(flags *pflag.FlagSet) {
-	s.flags = flags
-	s.AddFlags(flags, "URLs of an external NATS cluster, which joins replicas and carries agents; turns the default of --nats-listen off")
-	flags.StringSliceVar(&s.AgentURLs, "nats-agent-url", nil, "URLs at which agents reach that cluster, for join tokens (default --nats-url)")
-}
-
-// replacesEmbedded reports whether the embedded broker is off, as nobody asked for both.
-func (s *ExternalNATS) replacesEmbedded() bool {
-	return len(s.URLs) > 0 && s.flags != nil && !s.flags.Changed("nats-listen")
-}
-
-func (s *ExternalNATS) check() error {
-	if len(s.URLs) == 0 && (s.Given() || len(s.AgentURLs) > 0) {
-		return problem.New(problem.Invalid, "--nats-agent-url and the credentials and TLS files for NATS need --nats-url")
-	}
-	if err := s.Check(); err != nil {
-		return err
-	}
-	_, err := s.advertised()
-	return err
-}
-
-func (s *ExternalNATS) advertised() ([]string, error) {
-	if len(s.AgentURLs) > 0 {
-		return natsclient.Public("--nats-agent-url", s.AgentURLs)
-	}
-	return natsclient.Public("--nats-url", s.URLs)
-}
 
 // replication is what a server has of the others, and of an external broker.
 type replication struct {
@@ -66,21 +27,22 @@ type replication struct {
 	nats    *nats.Conn
 	tunnels *tunnel.Listener
 	mesh    *replica.Mesh
+	// tunnelled serves only agents, so that NATS is no way around a firewall that
+	// stands before the users' services.
+	tunnelled *grpc.Server
 }
 
 // join takes this server's place among those of its store.
 func (d *daemon) join(ctx context.Context, authority *auth.Authority) (err error) {
-	linked := len(d.settings.NATS.URLs) > 0
-	if linked {
+	hostname, _ := os.Hostname()
+	options := replica.Options{Shared: d.settings.Store.Shared(), Place: hostname + "/" + d.ports.grpc.Addr().String(), Log: d.log.Named("replica")}
+	if len(d.settings.NATS.URLs) > 0 {
 		if err := d.joinNATS(); err != nil {
 			return fmt.Errorf("--nats-url: %w", err)
 		}
+		options.Linked, options.OnNATS = true, d.nats.IsConnected
 	}
-	hostname, _ := os.Hostname()
-	d.roster, err = replica.Join(ctx, d.store, replica.Options{
-		Shared: d.settings.Store.Shared(), Linked: linked, Place: hostname + "/" + d.ports.grpc.Addr().String(), Log: d.log.Named("replica"),
-	})
-	if err != nil {
+	if d.roster, err = replica.Join(ctx, d.store, options); err != nil {
 		return err
 	}
 	d.onStop(func(context.Context) { d.roster.Leave() })
@@ -129,6 +91,7 @@ func (d *daemon) offer(authority *auth.Authority) (err error) {
 	if d.tunnels, err = tunnel.Listen(d.nats, tunnel.Agents(authority.Fingerprint()), d.roster.ID()); err != nil {
 		return err
 	}
+	d.tunnels.PassWhile(d.roster.Unfit)
 	if d.mesh != nil {
 		if err := d.mesh.Start(d.clusters.Held); err != nil {
 			return err
@@ -157,7 +120,7 @@ func (d *daemon) leave() {
 func (d *daemon) serveBeside(ctx context.Context, start func(func() error)) error {
 	if d.tunnels != nil {
 		start(func() error {
-			if err := d.serve(d.tunnels); !errors.Is(err, net.ErrClosed) {
+			if err := d.tunnelled.Serve(d.tunnels); !errors.Is(err, net.ErrClosed) && !errors.Is(err, grpc.ErrServerStopped) {
 				return err
 			}
 			return nil

@@ -9,11 +9,14 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/status"
 
 	"github.com/flotilla-sh/flotilla/internal/jointoken"
 	"github.com/flotilla-sh/flotilla/internal/testbed"
 	"github.com/flotilla-sh/flotilla/internal/tunnel"
+	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -55,7 +58,11 @@ func TestNATSGetsNoUsersCallsAndTokensNoPassword(t *testing.T) {
 		}))
 	check(t, err)
 	defer conn.Close()
-	if _, err := flotillav1.NewClusterServiceClient(conn).ListClusters(t.Context(), &flotillav1.ListClustersRequest{}); err == nil || !strings.Contains(err.Error(), "only agents") {
+	if _, err := flotillav1.NewClusterServiceClient(conn).ListClusters(t.Context(), &flotillav1.ListClustersRequest{}); status.Code(err) != codes.Unimplemented {
 		t.Errorf("a user's call through NATS gave %v", err)
+	}
+	large := &agentv1.EnrolRequest{Cluster: "a", Secret: make([]byte, 1<<20)}
+	if _, err := agentv1.NewAgentServiceClient(conn).Enrol(t.Context(), large); status.Code(err) != codes.ResourceExhausted {
+		t.Errorf("a stranger's large message gave %v", err)
 	}
 }

@@ -76,7 +76,7 @@ func newRigOf(t *testing.T, settings Settings, prepare ...func(*daemon)) *rig {
 	}
 	serving.Go(func() { _ = d.serve(d.ports.grpc) })
 	if d.tunnels != nil {
-		serving.Go(func() { _ = d.serve(d.tunnels) })
+		serving.Go(func() { _ = d.tunnelled.Serve(d.tunnels) })
 	}
 
 	token, err := tokens.Create(t.Context(), "admin", storev1.Role_ROLE_ADMIN)

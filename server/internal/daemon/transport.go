@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/grpc"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
 
@@ -31,12 +32,15 @@ func (d *daemon) startTransport(ctx context.Context, authority *auth.Authority, 
 	if err := d.join(ctx, authority); err != nil {
 		return err
 	}
-	d.grpc = newGRPCServer(d.users.ListenerTLS(secure), guard, d.observer, d.metrics, d.log.Named("api"))
+	options := grpcOptions(d.users.ListenerTLS(secure), guard, d.observer, d.metrics, d.log.Named("api"))
+	d.grpc, d.tunnelled = grpc.NewServer(options...), grpc.NewServer(append(options, remote.TunnelOptions()...)...)
 	d.observeCertificates(secure)
-	d.onStop(func(context.Context) {
-		defer time.AfterFunc(lastCalls, d.grpc.Stop).Stop()
-		d.grpc.GracefulStop()
-	})
+	for _, server := range []*grpc.Server{d.grpc, d.tunnelled} {
+		d.onStop(func(context.Context) {
+			defer time.AfterFunc(lastCalls, server.Stop).Stop()
+			server.GracefulStop()
+		})
+	}
 	d.clusters = cluster.Open(ctx, d.store, cluster.Options{
 		Authority: authority, Audit: d.audit, CertificateLifetime: d.settings.AgentCertificateLifetime,
 		GRPCAddress: d.ports.grpcAddress, NATSAddress: d.ports.natsAddress, NATSURLs: urls,
@@ -52,6 +56,7 @@ func (d *daemon) startTransport(ctx context.Context, authority *auth.Authority, 
 		func() float64 { return float64(d.clusters.Online()) }))
 
 	agentv1.RegisterAgentServiceServer(d.grpc, remote.NewService(d.clusters))
+	agentv1.RegisterAgentServiceServer(d.tunnelled, remote.NewService(d.clusters))
 	flotillav1.RegisterClusterServiceServer(d.grpc, api.NewClusters(d.clusters))
 	d.serveIdentity(secure)
 	d.serveAccess(guard)

@@ -2,23 +2,26 @@ package remote
 
 import (
 	"context"
-	"strings"
+	"time"
 
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/peer"
-	"google.golang.org/grpc/tap"
 
+	"github.com/flotilla-sh/flotilla/internal/link"
 	"github.com/flotilla-sh/flotilla/internal/tunnel"
-	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
-	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
-// OnlyAgentsInTunnels is a tap.ServerInHandle. It keeps NATS from being a way
-// around a firewall that stands before the users' services.
-func OnlyAgentsInTunnels(ctx context.Context, call *tap.Info) (context.Context, error) {
-	if tunnelled(ctx) && !strings.HasPrefix(call.FullMethodName, "/"+agentv1.AgentService_ServiceDesc.ServiceName+"/") {
-		return ctx, problem.ToStatus(problem.New(problem.PermissionDenied, "permission denied: only agents are served through NATS"))
+// TunnelOptions narrow a server to what an agent needs: one call on each
+// connection, made at once, with messages of one frame. A request is read before
+// its sender is known, so this bounds what credentials for NATS alone can cost.
+func TunnelOptions() []grpc.ServerOption {
+	return []grpc.ServerOption{
+		grpc.MaxConcurrentStreams(1),
+		grpc.MaxRecvMsgSize(link.MaxFrame),
+		grpc.MaxHeaderListSize(16 << 10),
+		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: 15 * time.Second, Time: 30 * time.Second, Timeout: 30 * time.Second}),
 	}
-	return ctx, nil
 }
 
 func tunnelled(ctx context.Context) bool {

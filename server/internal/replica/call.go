@@ -26,24 +26,36 @@ const (
 // call keeps up the link to a replica until ctx ends.
 func (m *Mesh) call(ctx context.Context, id string) {
 	log := m.log.With("server", m.roster.Standing(id).Place, "replica", id)
-	down, warned := time.Now(), false
+	warned := false
+	m.noteDown(id, true)
+	defer m.noteDown(id, false)
 	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, lastRetry) {
 		up := false
 		err := m.link(ctx, id, func() {
 			up = true
+			m.noteDown(id, false)
 			log.Info("linked to a replica")
 		})
 		switch {
 		case ctx.Err() != nil:
 		case up:
 			log.Info("the link to a replica ended", "reason", err)
-			pause, down, warned = firstRetry, time.Now(), false
+			pause, warned = firstRetry, false
+			m.noteDown(id, true)
 			m.roster.Refresh()
-		case !warned && time.Since(down) > silence+Interval:
+		case !warned && time.Since(m.Down(id, time.Now())) > silence+Interval:
 			log.Warn("a replica is present in the store, but can't be reached through NATS", "error", err)
 			warned = true
 		}
 		sleep(ctx, pause)
+	}
+}
+
+func (m *Mesh) noteDown(id string, down bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if delete(m.down, id); down {
+		m.down[id] = time.Now()
 	}
 }
 

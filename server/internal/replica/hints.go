@@ -11,6 +11,9 @@ import (
 const (
 	// maxBacklog bounds the hints that wait for a slow replica, which then has a lapse.
 	maxBacklog = 16 << 20
+	// eventBacklog is where events begin to be left out, which watchers expect. An
+	// agent decides how many there are, and must not be able to break a link.
+	eventBacklog = maxBacklog / 2
 	// batchSize and maxHint keep a response below gRPC's default limit on a message.
 	batchSize = 1 << 20
 	maxHint   = 2 << 20
@@ -81,8 +84,10 @@ func (l *listener) add(hint *replicav1.Hint) {
 	size := proto.Size(hint)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	// Only an event can be that large, and watchers know that they may miss some.
-	if l.behind = l.behind || l.size > maxBacklog; !l.behind && size <= maxHint {
+	if size > maxHint || hint.GetEvent() != nil && l.size > eventBacklog {
+		return
+	}
+	if l.behind = l.behind || l.size > maxBacklog; !l.behind {
 		l.waiting, l.size = append(l.waiting, hint), l.size+size
 	}
 	select {

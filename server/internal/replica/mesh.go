@@ -39,7 +39,9 @@ type Mesh struct {
 
 	mu sync.RWMutex
 	// relays has the links that are up, by replica.
-	relays    map[string]*link.Relay
+	relays map[string]*link.Relay
+	// down has since when each of the other links has been down.
+	down      map[string]time.Time
 	listeners map[*listener]struct{}
 	onHint    []func(*replicav1.Hint)
 	onLapse   []func()
@@ -49,7 +51,7 @@ type Mesh struct {
 func NewMesh(roster *Roster, client *nats.Conn, authority *auth.Authority, log hclog.Logger) *Mesh {
 	m := &Mesh{
 		roster: roster, client: client, space: tunnel.Replicas(authority.Fingerprint()), secure: authority.ReplicaTLS(roster.ID()), log: log,
-		relays: map[string]*link.Relay{}, listeners: map[*listener]struct{}{},
+		relays: map[string]*link.Relay{}, down: map[string]time.Time{}, listeners: map[*listener]struct{}{},
 	}
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	m.server = grpc.NewServer(
@@ -119,6 +121,31 @@ func (m *Mesh) Cluster(replica, name string) module.Cluster {
 		return relay.Cluster(name)
 	}
 	return nil
+}
+
+// Down returns since when the link to a replica has been down, if that is
+// before a time, and otherwise that time.
+func (m *Mesh) Down(replica string, latest time.Time) time.Time {
+	if m == nil {
+		return latest
+	}
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if since, ok := m.down[replica]; ok && since.Before(latest) {
+		return since
+	}
+	return latest
+}
+
+// Heard reports whether another replica listens to this one's hints, as each
+// does for as long as it reaches this one and finds it present.
+func (m *Mesh) Heard() bool {
+	if m == nil {
+		return false
+	}
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return len(m.listeners) > 0
 }
 
 // Linked returns how many other replicas can be reached.

@@ -77,6 +77,21 @@ func TestHintsArriveInOrder(t *testing.T) {
 	}
 }
 
+func TestALinkKnowsSinceWhenItIsDown(t *testing.T) {
+	p, later := newPair(t), time.Now().Add(time.Hour)
+	await := func(down bool) {
+		for p.first.Down(p.second.Self(), later).Equal(later) == down || p.first.Heard() == down {
+			if time.Until(later) < 59*time.Minute {
+				t.Fatalf("down never became %v", down)
+			}
+			time.Sleep(5 * time.Millisecond)
+		}
+	}
+	await(false)
+	p.second.Close()
+	await(true)
+}
+
 func TestARelayedCallNamesItsCluster(t *testing.T) {
 	p := newPair(t)
 	if _, err := p.first.Cluster(p.second.Self(), "other").Inspect(t.Context(), nil); !problem.Is(err, problem.Unavailable) || !strings.Contains(err.Error(), "other is not here") {

@@ -97,18 +97,28 @@ func (r *Roster) keep() {
 func (r *Roster) renew(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
+	off := r.noteNATS()
 	_, err := r.table.Update(ctx, r.id, func(presence *storev1.Presence) error {
-		presence.Alive = timestamppb.Now()
+		presence.Alive, presence.OffNats = timestamppb.Now(), off
 		return nil
 	})
-	if !errors.Is(err, store.ErrNotFound) {
-		return err
+	if errors.Is(err, store.ErrNotFound) {
+		err = r.enlist(ctx, off)
 	}
+	if err == nil {
+		r.mu.Lock()
+		r.renewed = time.Now()
+		r.mu.Unlock()
+	}
+	return err
+}
+
+func (r *Roster) enlist(ctx context.Context, offNATS bool) error {
 	entries, err := r.table.List(ctx, store.Query{})
 	if err != nil {
 		return err
 	}
-	own := &storev1.Presence{Alive: timestamppb.Now(), Linked: r.options.Linked, Place: r.options.Place}
+	own := &storev1.Presence{Alive: timestamppb.Now(), Linked: r.options.Linked, OffNats: offNATS, Place: r.options.Place}
 	for _, entry := range entries {
 		own.Rank = max(own.GetRank(), entry.Value.GetRank()+1)
 	}

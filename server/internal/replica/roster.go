@@ -38,6 +38,8 @@ type Options struct {
 	Shared bool
 	// Linked is whether this server joins an external NATS cluster.
 	Linked bool
+	// OnNATS, unless it is nil, reports whether that connection is up.
+	OnNATS func() bool
 	// Place is the host name and listening address, which no two live servers share.
 	Place string
 	Log   hclog.Logger
@@ -60,6 +62,10 @@ type Roster struct {
 	members map[string]*member
 	// The store has answered without a break from steady to looked.
 	steady, looked time.Time
+	// renewed is when the store last took this server's presence.
+	renewed time.Time
+	// lostNATS is zero while the connection is up.
+	lostNATS time.Time
 	// changed is closed, and replaced, when a server comes or goes.
 	changed chan struct{}
 }
