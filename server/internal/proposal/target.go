@@ -22,6 +22,10 @@ const (
 	parallelTargets = 32
 	// patience is how long one may take, so that a hung cluster can't hold up the plan.
 	patience = 2 * time.Minute
+	// A session that ends under a call is most often followed by another, on this
+	// replica or the next. The pause lets its end reach the store.
+	tries      = 3
+	retryPause = 250 * time.Millisecond
 )
 
 const (
@@ -47,7 +51,8 @@ type target struct {
 }
 
 // Each calls f for 0 to n-1, several at a time, and returns what each returned.
-// A call that takes too long, or panics, fails alone.
+// A call that takes too long, or panics, fails alone. One that fails with
+// problem.Unavailable is repeated, so f must change nothing in a cluster.
 func Each(ctx context.Context, n int, f func(context.Context, int) error) []error {
 	errs := make([]error, n)
 	slots := semaphore.NewWeighted(parallelTargets)
@@ -61,7 +66,15 @@ func Each(ctx context.Context, n int, f func(context.Context, int) error) []erro
 			defer link.Contain(hclog.Default(), &errs[i])
 			ctx, cancel := context.WithTimeout(ctx, patience)
 			defer cancel()
-			if errs[i] = f(ctx, i); errs[i] != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			errs[i] = f(ctx, i)
+			for try := 1; try < tries && problem.Is(errs[i], problem.Unavailable); try++ {
+				select {
+				case <-time.After(retryPause):
+					errs[i] = f(ctx, i)
+				case <-ctx.Done():
+				}
+			}
+			if errs[i] != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 				errs[i] = problem.New(problem.Unavailable, "the cluster did not answer within %s", patience)
 			}
 		})
