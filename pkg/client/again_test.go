@@ -34,6 +34,21 @@ func TestOnlyAHarmlessCallIsRepeatedWhenItsConnectionBreaks(t *testing.T) {
 	}
 }
 
+// ListOperations stands for a request that kills every server that gets it.
+func (s *server) ListOperations(context.Context, *flotillav1.ListOperationsRequest) (*flotillav1.ListOperationsResponse, error) {
+	s.note("list", "")
+	s.web.CloseClientConnections()
+	return &flotillav1.ListOperationsResponse{}, nil
+}
+
+func TestACallThatKillsServersReachesOnlyTwo(t *testing.T) {
+	s, c := serve(t)
+	_, err := c.Operations().ListOperations(t.Context(), &flotillav1.ListOperationsRequest{})
+	if calls, _ := s.seen(); !problem.Is(err, problem.Unavailable) || len(calls) != 2 {
+		t.Errorf("it gave %v after %q", err, calls)
+	}
+}
+
 func TestAWatchOutlastsAnOutageOfTheStore(t *testing.T) {
 	_, c := serve(t,
 		func(_ context.Context, send func(flotillav1.OperationState)) error {
