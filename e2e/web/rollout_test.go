@@ -16,6 +16,8 @@ func TestPlanAndRollout(t *testing.T) {
 
 	u.visit("/rollouts")
 	u.Fill("[name=id]", id)
+	// What is typed survives a refresh.
+	u.Await("window.done ??= refresh().then(() => window.refreshed = true), window.refreshed")
 	u.Press("Enter")
 	u.Shows("main", "3 to change", "1 unplanned", "data.mode: live → fast", "search-1.0.0 → search-1.1.0", "once approved")
 	u.Await(`!/planned-secret|cGxhbm5lZC/.test(document.documentElement.outerHTML)`)

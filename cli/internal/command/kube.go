@@ -106,9 +106,14 @@ func (p portForward) dial(config client.Config) (*client.Client, error) {
 	return client.NewWithDialer(config, tunnel.Tunnel{Config: cluster, Namespace: p.namespace}.Dial)
 }
 
-// dial leaves the context's port-forward out if another server is named.
+// forwarded reports whether the server is reached by a port-forward. The
+// context's is left out if another server is named.
+func (a *app) forwarded(config client.Config) bool {
+	return a.forward.namespace != "" && (a.given("port-forward", a.forward.namespace) != "" || config.Server == a.file.Values(a.context).Text("server"))
+}
+
 func (a *app) dial(config client.Config) (*client.Client, error) {
-	if a.given("port-forward", a.forward.namespace) == "" && config.Server != a.file.Values(a.context).Text("server") {
+	if !a.forwarded(config) {
 		return client.New(config)
 	}
 	return a.forward.dial(config)

@@ -82,9 +82,3 @@ func (a *app) browse(link, address string) error {
 	}
 	return nil
 }
-
-// forwarded reports whether the server is reached by a port-forward. The
-// context's is left out if another server is named.
-func (a *app) forwarded(config client.Config) bool {
-	return a.forward.namespace != "" && (a.given("port-forward", a.forward.namespace) != "" || config.Server == a.file.Values(a.context).Text("server"))
-}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -51,16 +50,15 @@ func (b *Browser) NewTab(t *testing.T) *Tab {
 	return tab
 }
 
-// refusal is what Chromium logs for a page that is served as an error, or while its server is away.
-var refusal = regexp.MustCompile(`status of 4\d\d|net::ERR_CONNECTION_`)
-
 func (tab *Tab) hear(event *cdp.Event) {
 	var about struct {
 		Type  string
 		Entry struct{ Level, Source, Text, URL string }
 	}
 	_ = json.Unmarshal(event.Params, &about)
-	expected := about.Entry.Source == "network" && refusal.MatchString(about.Entry.Text) && !strings.Contains(about.Entry.URL, "/static/")
+	refused := strings.Contains(about.Entry.Text, "status of 4") && !strings.Contains(about.Entry.URL, "/static/")
+	// Chromium also logs each page that is served as a refusal, or while its server is away.
+	expected := about.Entry.Source == "network" && (refused || strings.Contains(about.Entry.Text, "net::ERR_CONNECTION_"))
 	if event.Method == "Runtime.exceptionThrown" || about.Type == "error" || about.Entry.Level == "error" && !expected {
 		tab.mu.Lock()
 		defer tab.mu.Unlock()

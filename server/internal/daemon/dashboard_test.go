@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -138,12 +139,21 @@ func BenchmarkMatrix(b *testing.B) {
 	for _, clusters := range []int{40, 1000} {
 		get := dashboardOf(b, clusters, 50)
 		b.Run(fmt.Sprint(clusters, "x50"), func(b *testing.B) {
+			began := cpuTime()
 			for b.Loop() {
 				get("/", false)
 			}
-			began := time.Now()
+			b.ReportMetric((cpuTime()-began).Seconds()*1000/float64(b.N), "cpu-ms/op")
+			began = cpuTime()
 			get("/", true)
-			b.ReportMetric(time.Since(began).Seconds(), "s/census")
+			b.ReportMetric((cpuTime() - began).Seconds(), "cpu-s/census")
 		})
 	}
+}
+
+// cpuTime is the process's, which other work on the machine changes less than the clock's.
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

@@ -1,29 +1,16 @@
 package web
 
 import (
-	"context"
-	"crypto/sha256"
-	"fmt"
-	"maps"
 	"slices"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
-const (
-	// A census is taken again after censusRest times as long as it took, so that
-	// open dashboards cost a large fleet's server little.
-	censusRest = 20
-	// keptCensuses bounds the memory for visitors with different rights.
-	keptCensuses = 8
-	shownSkews   = 8
-)
+const shownSkews = 8
 
 // concern is a set of reasons to look at a release.
 type concern uint8
@@ -105,66 +92,6 @@ func newCensus(releases []*flotillav1.Revision, clusters []*flotillav1.Cluster) 
 	slices.SortStableFunc(c.Skews, func(a, b skew) int { return len(b.Charts) - len(a.Charts) })
 	c.Skewed, c.Skews = len(c.Skews), c.Skews[:min(len(c.Skews), shownSkews)]
 	return c
-}
-
-// censuses are shared by the visitors who would get the same answer.
-type censuses struct {
-	taking singleflight.Group
-	mu     sync.Mutex
-	kept   map[string]*census
-}
-
-// censusKey holds all that decides which releases a visitor sees.
-func censusKey(me *flotillav1.WhoAmIResponse, clusters []*flotillav1.Cluster) string {
-	sum := sha256.New()
-	fmt.Fprintln(sum, me.GetGrants())
-	selective := slices.ContainsFunc(me.GetGrants(), func(g *flotillav1.Grant) bool { return g.GetClusterSelector() != "" })
-	for _, c := range clusters {
-		if fmt.Fprintln(sum, c.GetName()); selective {
-			fmt.Fprintln(sum, c.GetLabels())
-		}
-	}
-	return string(sum.Sum(nil))
-}
-
-// census returns a fresh one if wait is set. Otherwise it returns at once, perhaps nil.
-func (s *site) census(v *visit, clusters []*flotillav1.Cluster, wait bool) (*census, error) {
-	all, key := &s.censuses, censusKey(v.Me, clusters)
-	if c := all.get(key); c != nil && time.Now().Before(c.fresh) || !wait {
-		return c, nil
-	}
-	taken, err, _ := all.taking.Do(key, func() (any, error) {
-		// Others may be waiting for it when this visitor leaves.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(v.ctx), patience)
-		defer cancel()
-		began := time.Now()
-		releases, err := collect(s.API.ListReleases(ctx, listReleases("")))
-		if err != nil {
-			return nil, err
-		}
-		c := newCensus(releases, clusters)
-		c.fresh = time.Now().Add(min(censusRest*time.Since(began), 2*time.Minute))
-		all.put(key, c)
-		return c, nil
-	})
-	c, _ := taken.(*census)
-	return c, err
-}
-
-func (all *censuses) get(key string) *census {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	maps.DeleteFunc(all.kept, func(_ string, c *census) bool { return time.Since(c.fresh) > 5*time.Minute })
-	return all.kept[key]
-}
-
-func (all *censuses) put(key string, c *census) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	if all.kept == nil || all.kept[key] == nil && len(all.kept) == keptCensuses {
-		all.kept = map[string]*census{}
-	}
-	all.kept[key] = c
 }
 
 // listReleases asks for all that are installed, in a cluster or in all.

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -8,12 +9,12 @@ import (
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
-func (s *site) listClusters(v *visit) ([]*flotillav1.Cluster, error) {
-	return collect(s.API.ListClusters(v.ctx, &flotillav1.ListClustersRequest{PageSize: 5000}))
+func (s *site) listClusters(ctx context.Context) ([]*flotillav1.Cluster, error) {
+	return collect(s.API.ListClusters(ctx, &flotillav1.ListClustersRequest{PageSize: 5000}))
 }
 
 func (s *site) clusters(v *visit) (page, error) {
-	all, err := s.listClusters(v)
+	all, err := s.listClusters(v.ctx)
 	var list struct {
 		Fault    *fault
 		Clusters []*flotillav1.Cluster

@@ -40,6 +40,7 @@ func functions() template.FuncMap {
 		"utc":      func(t *timestamppb.Timestamp) string { return t.AsTime().Format(time.DateTime) },
 		"took":     took,
 		"sentence": sentence,
+		"quoted":   quoted,
 		"columns":  columns,
 		"whole":    whole,
 		"bar":      bar,
@@ -79,6 +80,15 @@ func sentence(text string) string {
 		return text
 	}
 	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+// quoted cuts a message into pairs of text and the command in backquotes that follows it.
+func quoted(message string) (pairs [][2]string) {
+	for strings.Count(message, "`") >= 2 {
+		parts := strings.SplitN(message, "`", 3)
+		pairs, message = append(pairs, [2]string{parts[0], parts[1]}), parts[2]
+	}
+	return append(pairs, [2]string{message})
 }
 
 // columns pairs kubectl's headings with an object's cells, but for the name and empty ones.

@@ -56,7 +56,7 @@ type row struct {
 // matrix reads only its own page's releases from the store. What it says of the
 // whole fleet comes from a census, for which a first view does not wait.
 func (s *site) matrix(v *visit) (page, error) {
-	clusters, err := s.listClusters(v)
+	clusters, err := s.listClusters(v.ctx)
 	if err != nil {
 		return page{}, err
 	}
@@ -69,11 +69,13 @@ func (s *site) matrix(v *visit) (page, error) {
 		}
 	}
 	f, invalid := filterOf(v)
-	if m.Census, err = s.census(v, clusters, v.refreshing() || len(clusters) <= matrixRows || invalid == nil && f.needsCensus()); err != nil {
-		return page{}, err
-	}
-	p := page{template: "matrix", Title: "Fleet", Section: "fleet", Refresh: 10 * time.Second, Data: m}
-	if m.Census == nil {
+	p, key := page{template: "matrix", Title: "Fleet", Section: "fleet", Refresh: 10 * time.Second, Data: m}, censusKey(v.Me, clusters)
+	switch m.Census = s.censuses.get(key); {
+	case v.refreshing(), len(clusters) <= matrixRows, m.Census == nil && invalid == nil && f.needsCensus():
+		if m.Census, err = s.freshCensus(v.ctx, key); err != nil {
+			return page{}, err
+		}
+	case !m.Census.isFresh():
 		p.Refresh = time.Millisecond
 	}
 	if m.Fault = faultOf(invalid); m.Fault != nil {

@@ -15,18 +15,18 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
-//go:embed static templates
-var files embed.FS
+//go:embed templates
+var templates embed.FS
 
 // parsePages gives each page its own copy of the shared parts.
-func parsePages() (map[string]*template.Template, error) {
-	names, err := fs.Glob(files, "templates/*.page.html")
+func parsePages(edition string) (map[string]*template.Template, error) {
+	names, err := fs.Glob(templates, "templates/*.page.html")
 	if err != nil {
 		return nil, err
 	}
 	pages := map[string]*template.Template{}
 	for _, name := range names {
-		parsed, err := template.New("").Funcs(functions()).ParseFS(files, "templates/*.part.html", name)
+		parsed, err := template.New("").Funcs(functions()).Funcs(template.FuncMap{"edition": func() string { return edition }}).ParseFS(templates, "templates/*.part.html", name)
 		if err != nil {
 			return nil, err
 		}

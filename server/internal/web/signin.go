@@ -103,7 +103,7 @@ func (s *site) signIn(v *visit) (_ page, err error) {
 	switch ticket, token := v.r.PostFormValue("ticket"), strings.TrimSpace(v.r.PostFormValue("token")); {
 	case ticket != "":
 		if proof, err = s.Tickets.Take(v.ctx, ticket); errors.Is(err, store.ErrNotFound) {
-			err = problem.New(problem.Unauthenticated, "that link has been used or has expired: run flotilla ui again")
+			err = problem.New(problem.Unauthenticated, "that link has been used or has expired: run `flotilla ui` again")
 		}
 	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
 		err = problem.New(problem.Unauthenticated, "the token holds a character that no token has: check that it was copied whole")

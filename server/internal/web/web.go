@@ -46,12 +46,16 @@ type site struct {
 
 // New returns the dashboard, to be served over TLS.
 func New(parts Parts) (http.Handler, error) {
-	pages, err := parsePages()
+	files, edition, err := staticFiles()
+	if err != nil {
+		return nil, err
+	}
+	pages, err := parsePages(edition)
 	if err != nil {
 		return nil, err
 	}
 	s, mux := &site{Parts: parts, pages: pages}, http.NewServeMux()
-	mux.Handle("GET /static/{file}", http.FileServerFS(files))
+	mux.Handle("GET /static/{file}", files)
 	for pattern, h := range map[string]handler{
 		"GET /signin":          s.signInPage,
 		"POST /signin":         s.signIn,

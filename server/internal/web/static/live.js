@@ -8,7 +8,7 @@ let fetched = new Date();
 // patch works in place, so that focus, scrolling and typed text stay. An element
 // whose ID changes is replaced: one button never turns into another.
 function patch(old, next) {
-  if (old.nodeName !== next.nodeName || old.id !== next.id) return old.replaceWith(next);
+  if (old.nodeName !== next.nodeName || old.getAttribute?.("id") !== next.getAttribute?.("id")) return old.replaceWith(next);
   if (old.nodeType !== Node.ELEMENT_NODE) {
     if (old.nodeValue !== next.nodeValue) old.nodeValue = next.nodeValue;
     return;
