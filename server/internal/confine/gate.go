@@ -55,6 +55,16 @@ func (g *Gate) PassRevision(revision *storev1.Revision) error {
 		revision.GetSummary().GetNumber(), g.release.GetName())
 }
 
+// Note is PassRevision for the server's own work, whose outcome no user is sent.
+// It refuses nothing: a revision by Helm may reach further than its author.
+func (g *Gate) Note(revision *storev1.Revision) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, namespace := range Reach(revision) {
+		g.touched[namespace] = true
+	}
+}
+
 // Touched returns the namespaces that have passed, besides the release's.
 func (g *Gate) Touched() []string {
 	g.mu.Lock()

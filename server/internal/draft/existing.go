@@ -26,7 +26,9 @@ func (d *Draft) latest() (*storev1.Revision, error) {
 // actOn drafts a command on an existing revision that leaves Helm's other
 // records as they are, and updates the revision's own if it has one.
 func (d *Draft) actOn(ctx context.Context, revision *storev1.Revision) (err error) {
-	if err := d.req.Gate.PassRevision(revision); err != nil {
+	if d.Verb == flotillav1.Verb_VERB_SYNC {
+		d.req.Gate.Note(revision)
+	} else if err := d.req.Gate.PassRevision(revision); err != nil {
 		return err
 	}
 	d.source, d.chartFiles = revision, revision.GetChartFiles()
