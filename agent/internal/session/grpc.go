@@ -15,6 +15,10 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
+// grpcWindow is above the session's own window, which is then the only limit.
+// gRPC's begins at 64 KiB, and takes many round trips to grow.
+const grpcWindow = 2 << 20
+
 type grpcCarrier struct {
 	address string
 	// open makes the connection in which TLS runs.
@@ -25,6 +29,7 @@ func (c grpcCarrier) connect(secure *tls.Config) (*grpc.ClientConn, error) {
 	return grpc.NewClient("passthrough:///"+c.address,
 		grpc.WithTransportCredentials(credentials.NewTLS(secure)),
 		grpc.WithContextDialer(c.open),
+		grpc.WithStaticStreamWindowSize(grpcWindow), grpc.WithStaticConnWindowSize(grpcWindow),
 		grpc.WithUserAgent("flotilla-agent/"+version.String()))
 }
 

@@ -26,6 +26,10 @@ import (
 // pieces, so only values can be large. Responses have no limit.
 const maxRequest = chart.MaxValuesBytes + 2<<20
 
+// window lets most charts be uploaded in one round trip. Left to itself it begins
+// at 64 KiB on each connection, and grows to four times this.
+const window = 4 << 20
+
 // grpcOptions are those of a server whose every call is authorised, counted, and
 // kept from panicking. Its methods may return any error: it becomes a status.
 func grpcOptions(secure *tls.Config, guard *access.Guard, observer *observe.Observer, metrics prometheus.Registerer, log hclog.Logger) []grpc.ServerOption {
@@ -44,6 +48,7 @@ func grpcOptions(secure *tls.Config, guard *access.Guard, observer *observe.Obse
 		grpc.ChainStreamInterceptor(observer.Stream),
 		grpc.ConnectionTimeout(10 * time.Second),
 		grpc.MaxRecvMsgSize(maxRequest),
+		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
 		grpc.MaxConcurrentStreams(1024),
 		grpc.WaitForHandlers(true),
 		// Pings free the streams of clients that vanished.
