@@ -34,8 +34,8 @@ func (s Settings) Options() ([]nats.Option, error) {
 		flag, path string
 		option     nats.Option
 	}{
-		{"--nats-creds", s.CredsFile, nats.UserCredentials(s.CredsFile)},
-		{"--nats-nkey", s.NKeyFile, s.nkey},
+		{"--nats-creds", s.CredsFile, keyFile(s.CredsFile).asCredentials},
+		{"--nats-nkey", s.NKeyFile, keyFile(s.NKeyFile).asNKey},
 		{"--nats-tls-ca", s.CAFile, nats.RootCAs(s.CAFile)},
 		{"--nats-tls-cert", s.CertFile, nats.ClientCert(s.CertFile, s.KeyFile)},
 	} {
@@ -52,12 +52,4 @@ func (s Settings) Options() ([]nats.Option, error) {
 		options = append(options, file.option)
 	}
 	return options, nil
-}
-
-func (s Settings) nkey(options *nats.Options) error {
-	option, err := nats.NkeyOptionFromSeed(s.NKeyFile)
-	if err != nil {
-		return err
-	}
-	return option(options)
 }

@@ -60,6 +60,7 @@ func TestEachWayIntoARealServer(t *testing.T) {
 		"token":    {&server.Options{Authorization: "t"}, natsclient.Settings{Token: "t\n"}},
 		"nkey":     {&server.Options{Nkeys: []*server.NkeyUser{{Nkey: must(user.PublicKey())}}}, natsclient.Settings{NKeyFile: file(t, must(user.Seed()))}},
 		"creds":    {&server.Options{TrustedKeys: []string{must(operator.PublicKey())}, AccountResolver: accounts}, natsclient.Settings{CredsFile: file(t, creds)}},
+		"pasted":   {&server.Options{TrustedKeys: []string{must(operator.PublicKey())}, AccountResolver: accounts}, natsclient.Settings{CredsFile: file(t, []byte(strings.ReplaceAll(string(creds), "\n", " \n  ")))}},
 		"tls":      {&server.Options{TLSConfig: mutual, TLSTimeout: 60}, natsclient.Settings{CAFile: certificate, CertFile: certificate, KeyFile: key}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -89,6 +90,7 @@ func TestBadSettingsNameTheirFlag(t *testing.T) {
 		"go together":                 {CertFile: "c"},
 		"--nats-url: URL 2 is not":    {URLs: []string{"nats://a:1", "http://u:hunter2@b"}},
 		"--nats-creds /no/such: stat": {CredsFile: "/no/such"},
+		"has no JWT":                  {CredsFile: file(t, must(must(nkeys.CreateUser()).Seed()))},
 		"--nats-tls-ca " + os.DevNull: {CAFile: os.DevNull},
 		"--nats-nkey " + os.DevNull:   {NKeyFile: os.DevNull},
 	} {
