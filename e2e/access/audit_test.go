@@ -33,7 +33,7 @@ func TestChangesReadsAndRefusalsAreAudited(t *testing.T) {
 	d.OK("suspend", "app", "--reason", "\x1b[2Jone\nforged line")
 
 	want := []string{
-		"apply-plan succeeded", "create-plan succeeded", "get-release-content succeeded", "install succeeded", "install-release accepted", "remove-cluster denied",
+		"apply-plan succeeded", "create-plan succeeded", "get-cluster denied", "get-release-content succeeded", "install succeeded", "install-release accepted", "remove-cluster denied",
 		"suspend-release succeeded", "upgrade denied", "upgrade failed", "upgrade succeeded", "upgrade-release accepted", "upgrade-release accepted",
 	}
 	fleettest.Eventually(t, func() error {

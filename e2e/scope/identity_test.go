@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleet"
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
@@ -72,4 +73,27 @@ func TestUsersAreImpersonated(t *testing.T) {
 	cli.OK("adopt", "old")
 	s.grant(user, apps.Namespace, rule("", "serviceaccounts", "impersonate"))
 	cli.OK("upgrade", "web", s.chart(service), "--service-account", "deployer")
+}
+
+func TestHelmsRecordsAreReadAsWhoPlans(t *testing.T) {
+	s := newSite(t)
+	apps := s.namespace(impersonator()...)
+	s.grant(s.agent(), "", rule("", "users,groups", "impersonate"))
+	cluster := s.join("--namespaces", apps.Namespace, "--impersonate-users")
+	as := func(user string) fleettest.Tool {
+		s.grant("flotilla:"+user, apps.Namespace, rule("", "configmaps,secrets", "*"))
+		token := fleettest.JSON[struct{ Token string }](fleettest.NewTool(t, shared.CLI), "token", "create", user, "--role", "deployer").Token
+		return fleettest.NewTool(t, shared.CLI.WithEnv("FLOTILLA_TOKEN="+token))
+	}
+	target := []string{"web", s.chart(), "--cluster", cluster, "-n", apps.Namespace}
+	author := as("departed")
+	author.OK(append([]string{"install"}, target...)...)
+	fleettest.Check(t, s.Client.RbacV1().RoleBindings(apps.Namespace).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+	s.grant(s.agent(), apps.Namespace, impersonator()...)
+	heir := as("heir")
+	apps.Helm.OK("upgrade", "web", s.chart(), "--set", "value=2")
+
+	heir.OK(append([]string{"upgrade", "--dry-run=server"}, target...)...)
+	heir.OK("apply", fleettest.JSON[struct{ ID string }](heir, append([]string{"plan", "--set", "value=3"}, target...)...).ID)
+	fleettest.Mentions(t, apps.ConfigMap("app")["value"], "3")
 }
