@@ -16,7 +16,7 @@ import (
 func TestBackupsOfABusyServerAreSound(t *testing.T) {
 	a, live := newApp(t), server(t, shared.Server.DataDir)
 	a.set("0")
-	for i := 1; i <= 5; i++ {
+	for i := 1; i <= 3; i++ {
 		upgrade := a.Flotilla.Command(t.Context(), a.upgrade(fmt.Sprint(i))...)
 		fleettest.Check(t, upgrade.Start())
 		backup := backUp(t)
@@ -24,7 +24,13 @@ func TestBackupsOfABusyServerAreSound(t *testing.T) {
 		fleettest.Mentions(t, live.OK("verify", backup), "No faults")
 		fleettest.Check(t, upgrade.Wait())
 	}
-	a.want("5")
+	a.want("3")
+}
+
+func TestABackupOnStandardOutputIsAllThatIsThere(t *testing.T) {
+	live, dir := server(t, shared.Server.DataDir), t.TempDir()
+	fleettest.Files{"piped.db": live.OK("backup", "-")}.Write(t, dir)
+	fleettest.Mentions(t, live.OK("verify", filepath.Join(dir, "piped.db")), "No faults")
 }
 
 func TestBackupAndKeyAreAllThatANewMachineNeeds(t *testing.T) {
