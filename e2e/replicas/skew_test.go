@@ -2,7 +2,6 @@ package replicas_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,45 +10,36 @@ import (
 	"github.com/flotilla-sh/flotilla/internal/testbed"
 )
 
-// TestVersionSkew links a server two minor versions after this build, and an agent between them.
+// TestVersionSkew links only agents, which are far smaller than a server: one two
+// minor versions ahead of this build, and one a version behind.
 func TestVersionSkew(t *testing.T) {
-	f, err := fleet.Start(t.Context(), fleet.Options{Dir: t.TempDir()})
-	fleettest.Check(t, err)
-	defer f.Stop()
-	token, err := f.AddCluster(t.Context(), "edge")
-	fleettest.Check(t, err)
-	agent := f.Agent("edge", "--kubeconfig", kubernetes.Kubeconfig, "--namespace", "skew", "--max-retry-delay", "250ms")
-	defer func() { agent.Kill() }()
-
+	s := newSite(t, fleet.GRPC)
 	var major, minor int
-	_, err = fmt.Sscanf(fleettest.NewTool(t, fleet.Program{Path: agent.Command.Path}).OK("--version"), "flotilla-agent version v%d.%d", &major, &minor)
+	_, err := fmt.Sscanf(fleettest.NewTool(t, fleet.Program{Path: s.agent.Command.Path}).OK("--version"), "flotilla-agent version v%d.%d", &major, &minor)
 	fleettest.Check(t, err)
-	restart := func(d *fleet.Daemon, ahead int) {
-		d.Kill()
-		d.Command.Path, err = testbed.BuildAs(t.Context(), filepath.Base(d.Command.Path), fmt.Sprintf("v%d.%d.0", major, minor+ahead))
+	replace := func(minor int) {
+		s.agent.Kill()
+		s.agent.Command.Path, err = testbed.BuildAs(t.Context(), "flotilla-agent", fmt.Sprintf("v%d.%d.9", major, minor))
 		fleettest.Check(t, err)
-		fleettest.Check(t, d.Start(t.Context()))
 	}
 
-	restart(f.Server.Daemon, 2)
-	agent.Command.Env = []string{"FLOTILLA_JOIN=" + token}
-	fleettest.Check(t, agent.Launch())
+	replace(minor + 2)
+	fleettest.Check(t, s.agent.Launch())
 	fleettest.Eventually(t, func() error {
-		if got := statusOf(t, f.CLI, "edge"); got.State != "offline" || got.Refusal == "" || !strings.Contains(agent.LogTail(), got.Refusal) {
-			return fmt.Errorf("the server shows %+v\n%s", got, agent.LogTail())
+		if got := statusOf(t, replicas.CLI, s.name); got.State != "offline" || got.Refusal == "" || !strings.Contains(s.agent.LogTail(), got.Refusal) {
+			return fmt.Errorf("the server shows %+v\n%s", got, s.agent.LogTail())
 		}
 		return nil
 	})
-	cli := fleettest.NewTool(t, f.CLI)
-	install := []string{"install", "app", chart(t), "--cluster", "edge", "-n", "skew"}
-	fleettest.Mentions(t, cli.OK("cluster", "list"), "edge is refused", "too old", "upgrade the agent")
-	fleettest.Mentions(t, cli.Fails(install...), "too old", "upgrade the agent")
+	install := []string{"install", "app", chart(t), "--create-namespace"}
+	fleettest.Mentions(t, s.at(0).OK("cluster", "list"), s.name+" is refused", "too new", "upgrade the server first")
+	fleettest.Mentions(t, s.at(1).Fails(install...), "too new")
 
-	// The upgraded agent needs no token: it has kept its identity.
-	agent.Command.Env = nil
-	restart(agent, 1)
-	cli.OK(install...)
-	if got := statusOf(t, f.CLI, "edge"); got.Refusal != "" {
+	// Its token is used up, so the next agent gets in by the identity that was kept.
+	replace(max(minor-1, 0))
+	fleettest.Check(t, s.agent.Start(t.Context()))
+	s.at(2).OK(install...)
+	if got := statusOf(t, replicas.CLI, s.name); got.Refusal != "" {
 		t.Errorf("the server still shows %+v", got)
 	}
 }
