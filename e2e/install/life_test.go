@@ -50,6 +50,8 @@ func TestFromInitToResetAndBack(t *testing.T) {
 
 	fleettest.Mentions(t, s.flotilla.Fails("cluster", "remove", "edge", kubeContext, "-n", "default"), "is online", "no agent")
 	s.flotilla.OK("cluster", "remove", "edge", kubeContext)
+	// What the claim refuses must not come back with the init after the reset.
+	fleettest.Mentions(t, s.flotilla.Fails(s.in("init", "--upgrade", "--storage-class", "other")...), "immutable")
 	s.flotilla.OK(s.in("reset")...)
 	s.want("what remains", s.remains(), "[secrets/flotilla-admin secrets/flotilla-root-key configmaps/flotilla-server-storage persistentvolumeclaims/flotilla-server]")
 	fleettest.Mentions(t, s.flotilla.OK(s.in("reset")...), "has no server")

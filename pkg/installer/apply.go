@@ -49,7 +49,8 @@ func (i *Installation) apply(ctx context.Context, h history, next *draft, object
 	return Result{Revision: command.Revision.GetNumber(), Objects: result.GetObjects()}, problem.FromProto(result.GetProblem())
 }
 
-// planFor has three tiers, as a binding needs its role and a Pod its rights.
+// planFor has three tiers, as a binding needs its role and a Pod its rights. The
+// storage note follows the claim, so that it never holds what that has refused.
 func planFor(objects []*manifest.Object, unwanted []*modulev1.Item) (*modulev1.Plan, error) {
 	var tiers [3]modulev1.Apply
 	for _, object := range objects {
@@ -59,7 +60,7 @@ func planFor(objects []*manifest.Object, unwanted []*modulev1.Item) (*modulev1.P
 		}
 		tier := &tiers[0]
 		switch id := manifest.IDOf(object.Ref()); {
-		case id.Kind == "RoleBinding" || id.Kind == "ClusterRoleBinding":
+		case id.Kind == "RoleBinding" || id.Kind == "ClusterRoleBinding" || id.Kind == "ConfigMap":
 			tier = &tiers[1]
 		case id.IsWorkload():
 			tier = &tiers[2]
