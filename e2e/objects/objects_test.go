@@ -8,6 +8,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -84,7 +85,10 @@ func TestServerOnS3(t *testing.T) {
 		fleettest.Mentions(t, server.Fails(slices.Concat(f.Server.Command.Args, strings.Fields(flags))...), want)
 	}
 
-	f.Server.Command.Args = append(f.Server.Command.Args, "--digest-algo=sha512")
+	// The records move into the cluster, and the blobs stay.
+	stored := fleettest.NewTool(t, server.With(append(args, "--data-dir", f.Server.DataDir, "--kubeconfig", s.Kubeconfig)...))
+	stored.OK("migrate", "--to-storage=secret")
+	f.Server.Command.Args = append(f.Server.Command.Args, "--storage=secret", "--kubeconfig", s.Kubeconfig, "--digest-algo=sha512")
 	fleettest.Check(t, f.Server.Start(t.Context()))
 	fleettest.Check(t, f.AwaitOnline(t.Context()))
 	s.Flotilla.OK("upgrade", "app", first, "--set", "value=3")
@@ -92,7 +96,11 @@ func TestServerOnS3(t *testing.T) {
 	if got := s.ConfigMap("settings")["value"]; got != "2" {
 		t.Errorf("the rollback left the value %q", got)
 	}
-	fleettest.Mentions(t, server.OK(append(args, "verify", "--data-dir", f.Server.DataDir)...), "No faults")
+	fleettest.Mentions(t, stored.OK("verify", "--storage=secret"), "No faults")
+	backup := filepath.Join(t.TempDir(), "backup")
+	stored.OK("backup", backup, "--storage=secret")
+	down.Store(true)
+	fleettest.Mentions(t, server.OK("verify", backup, "--data-dir", f.Server.DataDir), "No faults")
 
 	log, err := os.ReadFile(f.Server.Command.Log)
 	fleettest.Check(t, err)

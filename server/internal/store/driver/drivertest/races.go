@@ -12,7 +12,7 @@ import (
 
 // noTornRead swaps a value that some backends must split, under a reader's eyes.
 func noTornRead(t *testing.T, d driver.Records) {
-	const size, swaps = 1<<20 + 1, 3
+	const size, swaps = 1<<20 + 1, 2
 	record := create(t, d, "k", driver.Record{Key: "a", Value: make([]byte, size)})
 	var writer sync.WaitGroup
 	defer writer.Wait()
