@@ -12,6 +12,9 @@ import (
 	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
 )
 
+// brokerPatience leaves time for the next NATS server when one is frozen, or its machine gone.
+const brokerPatience = dialTimeout * 2 / 5
+
 // throughNATS is the carrier for an external NATS cluster, which proves no sender
 // and keeps no secret. So it is the gRPC carrier, TLS and all, inside a tunnel.
 func throughNATS(settings natsclient.Settings, token *agentv1.JoinToken) carrier {
@@ -19,9 +22,12 @@ func throughNATS(settings natsclient.Settings, token *agentv1.JoinToken) carrier
 		ctx, refuse := context.WithCancelCause(ctx)
 		defer refuse(nil)
 		t := &tunnelConn{socket: newSocket(ctx)}
+		if len(settings.URLs) > 1 {
+			t.socket.patience = brokerPatience
+		}
 		defer context.AfterFunc(ctx, t.socket.cut)()
 		t.client, err = settings.Connect(
-			nats.Name("flotilla-agent "+token.GetCluster()), nats.SetCustomDialer(t.socket), nats.SkipHostLookup(), nats.Timeout(dialTimeout), nats.NoReconnect(),
+			nats.Name("flotilla-agent "+token.GetCluster()), nats.SetCustomDialer(t.socket), nats.SkipHostLookup(), nats.Timeout(t.socket.patience), nats.NoReconnect(),
 			// Once the tunnel is open, whatever goes wrong shows as a gap or a silence.
 			nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { refuse(err) }))
 		if err != nil {

@@ -38,18 +38,22 @@ type natsConn struct {
 type socket struct {
 	ctx context.Context
 	cut context.CancelFunc
+	// patience bounds a dial, which the client leaves to its dialer.
+	patience time.Duration
 	// err is why dialling failed, which the client doesn't pass on.
 	err error
 }
 
 func newSocket(ctx context.Context) *socket {
-	s := &socket{}
+	s := &socket{patience: dialTimeout}
 	s.ctx, s.cut = context.WithCancel(context.WithoutCancel(ctx))
 	return s
 }
 
 func (s *socket) Dial(_, address string) (net.Conn, error) {
-	conn, err := proxy.Dial(s.ctx, address)
+	ctx, cancel := context.WithTimeout(s.ctx, s.patience)
+	defer cancel()
+	conn, err := proxy.Dial(ctx, address)
 	if s.err = err; err == nil {
 		context.AfterFunc(s.ctx, func() { _ = conn.Close() })
 	}
