@@ -18,7 +18,7 @@ type ExternalNATS struct {
 func (s *ExternalNATS) addFlags(flags *pflag.FlagSet) {
 	s.flags = flags
 	s.AddFlags(flags, "URLs of an external NATS cluster, which joins replicas and carries agents; turns the default of --nats-listen off")
-	flags.StringSliceVar(&s.AgentURLs, "nats-agent-url", nil, "URLs at which agents reach that cluster, for join tokens (default --nats-url)")
+	flags.StringSliceVar(&s.AgentURLs, "nats-agent-url", nil, "URLs at which agents reach the external NATS cluster, for join tokens (default --nats-url)")
 }
 
 // replacesEmbedded reports whether the embedded broker is off, as nobody asked for both.
