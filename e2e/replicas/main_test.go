@@ -69,7 +69,7 @@ func onBoth(t *testing.T, test func(*testing.T, *site)) {
 func newSite(t *testing.T, path fleet.Path) *site {
 	// The NATS account has users only for the first two names.
 	s := &site{t: t, name: "edge-3", namespace: "test-" + strings.ToLower(rand.Text()[:10])}
-	args := []string{"--transport", string(path), "--kubeconfig", kubernetes.Kubeconfig, "--namespace", "agent-" + s.namespace, "--max-retry-delay", "1s"}
+	args := []string{"--transport", string(path), "--kubeconfig", kubernetes.Kubeconfig, "--namespace", "agent-" + s.namespace, "--max-retry-delay", "1s", "--drift-interval", "1s"}
 	if path == fleet.NATS {
 		s.name, args = "edge-1", slices.Concat(args, fleet.NATSLogin("edge-1"))
 	}

@@ -21,7 +21,8 @@ type Balancer struct {
 	running   sync.WaitGroup
 }
 
-func startBalancer(ctx context.Context, backends []string) (*Balancer, error) {
+// StartBalancer returns a balancer that the caller must close.
+func StartBalancer(ctx context.Context, backends []string) (*Balancer, error) {
 	b := &Balancer{Addr: testbed.FreeAddr(), backends: backends}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", b.Addr)
 	if err != nil {
@@ -67,7 +68,8 @@ func (b *Balancer) forward(ctx context.Context, near net.Conn) {
 	}
 }
 
-func (b *Balancer) close() {
+// Close cuts every connection, and takes no more. It may be repeated.
+func (b *Balancer) Close() {
 	b.stop()
 	b.running.Wait()
 }

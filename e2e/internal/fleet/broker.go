@@ -47,7 +47,7 @@ func startBrokers(ctx context.Context, dir string, count int) (brokers []*Broker
 	for i, route := range routes {
 		name, listen, monitor := fmt.Sprint("nats-", i), testbed.FreeAddr(), testbed.FreeAddr()
 		config := filepath.Join(dir, name+".conf")
-		text := fmt.Sprintf("server_name: %s\nlisten: %q\nhttp: %q\ninclude permissions.conf\ncluster {name: test, listen: %q, routes: [\"%s\"]}\n",
+		text := fmt.Sprintf("server_name: %s\nlisten: %q\nhttp: %q\ninclude permissions.conf\ncluster {name: test, no_advertise: true, listen: %q, routes: [\"%s\"]}\n",
 			name, listen, monitor, strings.TrimPrefix(route, "nats://"), strings.Join(routes, `", "`))
 		if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
 			return brokers, err

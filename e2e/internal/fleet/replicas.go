@@ -66,7 +66,7 @@ func (r *Replicas) start(ctx context.Context) (err error) {
 	for _, b := range r.Brokers {
 		addrs, urls = append(addrs, testbed.FreeAddr()), append(urls, b.URL)
 	}
-	if r.Balancer, err = startBalancer(ctx, addrs); err != nil {
+	if r.Balancer, err = StartBalancer(ctx, addrs); err != nil {
 		return err
 	}
 	group, starting := errgroup.WithContext(ctx)
@@ -118,6 +118,6 @@ func (r *Replicas) Stop() {
 		r.Postgres.Stop()
 	}
 	if r.Balancer != nil {
-		r.Balancer.close()
+		r.Balancer.Close()
 	}
 }
