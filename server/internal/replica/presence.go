@@ -184,8 +184,9 @@ func (r *Roster) note(entry store.Entry[*storev1.Presence], now time.Time) bool 
 			"server", presence.GetPlace(), "behind_by", skew.Round(time.Second))
 	}
 	*m = member{entry: entry, heard: now, proven: !first}
-	// An earlier run in this place has ended, as this one has its port.
-	if presence.GetLeft() || !r.options.Shared || first && presence.GetPlace() == r.options.Place {
+	// An earlier run in this place has ended, as this one has its port. So has one
+	// without a place: it is of store format 1, and came here by a migration.
+	if presence.GetLeft() || !r.options.Shared || first && (presence.GetPlace() == r.options.Place || presence.GetPlace() == "") {
 		m.gone = now
 	}
 	return first || wasPresent != m.gone.IsZero()

@@ -71,6 +71,14 @@ func (s *shared) pose(place string, linked bool, clock time.Duration) {
 	check(s.t, err)
 }
 
+func TestNobodyWaitsForAServerOfFormat1(t *testing.T) {
+	simulate(t, func(t *testing.T, s *shared) {
+		_, err := store.NewTable[*storev1.Presence](s.store, "presence", nil).Create(t.Context(), "server", &storev1.Presence{Alive: timestamppb.Now()})
+		check(t, err)
+		s.join("a", false, 0)
+	})
+}
+
 func TestASecondServerIsRefusedUnlessBothAreLinked(t *testing.T) {
 	for _, linked := range [][2]bool{{false, false}, {true, false}, {false, true}} {
 		simulate(t, func(t *testing.T, s *shared) {
