@@ -34,6 +34,8 @@ func TestVersionSkew(t *testing.T) {
 	install := []string{"install", "app", chart(t), "--create-namespace"}
 	fleettest.Mentions(t, s.at(0).OK("cluster", "list"), s.name+" is refused", "too new", "upgrade the server first")
 	fleettest.Mentions(t, s.at(1).Fails(install...), "too new")
+	out, _ := replicas.CLI.Run(t.Context(), "doctor")
+	fleettest.Mentions(t, fmt.Sprintf("%sstatus %d", out.Stdout, out.Status), fmt.Sprintf("the agent is v%d.%d.9 in %s", major, minor+2, s.name), "upgrade the server", "status 1")
 
 	// Its token is used up, so the next agent gets in by the identity that was kept.
 	replace(max(minor-1, 0))
