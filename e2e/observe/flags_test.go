@@ -29,7 +29,7 @@ func patches(t *testing.T, s *fleettest.Scope) (dryRuns, writes int) {
 	return dryRuns, writes
 }
 
-func TestGatesSwitchTheirFeatures(t *testing.T) {
+func TestFlagsSwitchTheirFeatures(t *testing.T) {
 	want := func(path fleet.Path, wantDryRuns, wantWrites int) *fleettest.Scope {
 		t.Helper()
 		s := fleettest.NewScope(t, shared, path)
@@ -39,7 +39,9 @@ func TestGatesSwitchTheirFeatures(t *testing.T) {
 		return s
 	}
 	want(fleet.GRPC, 1, 1)
-	restartWith(t, shared.Cluster(fleet.GRPC).Agent, "--feature-gates=SkipUnchanged=false,KubernetesEvents=false")
+	agent, profiles := shared.Cluster(fleet.GRPC).Agent, testbed.FreeAddr()
+	restartWith(t, agent, "--feature-gates=SkipUnchanged=false,KubernetesEvents=false", "--pprof", "--pprof-listen", profiles)
+	wantProfilesOnlyAt(t, profiles, agent)
 	quiet := want(fleet.GRPC, 3, 3)
 	restartWith(t, shared.Server.Daemon, "--feature-gates=Preflight=false,DriftCorrection=false")
 	s := want(fleet.NATS, 0, 1)
@@ -54,9 +56,8 @@ func TestGatesSwitchTheirFeatures(t *testing.T) {
 	s.Flotilla.OK("uninstall", "app")
 }
 
-func TestProfilesAreOnlyOnTheirOwnPort(t *testing.T) {
-	address, agent := testbed.FreeAddr(), shared.Cluster(fleet.GRPC).Agent
-	restartWith(t, agent, "--pprof", "--pprof-listen", address)
+func wantProfilesOnlyAt(t *testing.T, address string, agent *fleet.Daemon) {
+	t.Helper()
 	for path, want := range map[string]int{"heap": http.StatusOK, "goroutine": http.StatusOK, "cmdline": http.StatusNotFound} {
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+address+"/debug/pprof/"+path, nil)
 		fleettest.Check(t, err)
