@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 		// These fail only for a malformed name.
 		_ = os.Setenv("OTEL_BSP_SCHEDULE_DELAY", "50")
 		_ = os.Setenv("OTEL_TRACES_SAMPLER", "parentbased_always_on")
-		both := []string{"--trace", "--trace-endpoint", collectorURL, "--log-level=debug", "--log-format=json", "--drift-interval=300ms"}
+		both := []string{"--trace", "--trace-endpoint", collectorURL, "--log-level=debug", "--log-format=json", "--drift-interval=300ms", "--max-retry-delay=250ms"}
 		return fleettest.Main(m, fleet.Options{
 			Paths: fleet.Paths(), AgentArgs: both,
 			ServerArgs: slices.Concat(both, []string{"--events-addr", receiving.URL, "--events-secret", webhookSecret, "--events-offline-after=1s"}),

@@ -15,6 +15,8 @@ var shared *fleet.Fleet
 
 func TestMain(m *testing.M) {
 	options := fleet.Options{Paths: []fleet.Path{fleet.GRPC}, ServerArgs: []string{"--lease-duration", "3s"}}
+	// The server is down many times, and each would end in a pause of the agent.
+	options.AgentArgs = []string{"--max-retry-delay=250ms"}
 	os.Exit(fleettest.Main(m, options, &shared))
 }
 
