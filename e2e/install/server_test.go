@@ -50,6 +50,7 @@ func TestAnAddressThatDoesNotAnswerYetLeavesAWorkingCLI(t *testing.T) {
 	done := fleettest.JSON[outcome](s.flotilla, s.in("init", "--advertise", address)...)
 	s.want("the way in", fmt.Sprint(done.Address, " ", done.PortForward, done.InClusterOnly), address+" true false")
 	s.flotilla.OK("cluster", "list")
+	s.dashboardOpens()
 }
 
 func TestReplicasShareADatabaseAndABroker(t *testing.T) {

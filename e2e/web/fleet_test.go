@@ -34,7 +34,7 @@ func TestMatrix(t *testing.T) {
 	u.Shows("#tile-drifted", "1")
 	u.Shows("#skew", "ingress", "4.13.0 on 4 clusters", "4.12.1 on 2 clusters")
 	if *readme != "" {
-		u.Resize(1100, 730)
+		u.Resize(1100, 750)
 		u.Screenshot(*readme)
 		u.Resize(1280, 800)
 	}

@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/pkg/browser"
@@ -62,6 +65,8 @@ func (a *app) openDashboard(ctx context.Context, c *client.Client, printOnly boo
 	if err != nil {
 		return err
 	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
 	a.tell("Forwarding %s to the server. Press Ctrl-C to stop.", address)
 	return tunnel.Tunnel{Config: cluster, Namespace: a.forward.namespace}.Serve(ctx, local, func(err error) { a.tell("Warning: %s", err) })
 }
