@@ -19,7 +19,7 @@ func (t Tunnel) Serve(ctx context.Context, listener net.Listener, failed func(er
 	for {
 		near, err := listener.Accept()
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // The user has stopped it.
+			return nil
 		}
 		if err != nil {
 			return err
