@@ -11,6 +11,11 @@ PKGS   ?= ./... ./e2e/...
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null)
 STAMP    = $(if $(VERSION),-X $(MODULE)/internal/version.stamp=$(VERSION))
 
+# Every build is static and holds no paths, as a release does. With one set of
+# settings, tools, linter, tests and archives share Go's build cache.
+export CGO_ENABLED := 0
+export GOFLAGS     := $(sort -trimpath $(shell go env GOFLAGS))
+
 .DEFAULT_GOAL := build
 include tools/dist.mk tools/tools.mk tools/objects.mk
 

@@ -7,9 +7,8 @@ SUPPORTED := $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64)
 PLATFORMS ?= $(SUPPORTED)
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || echo 0)
 
-# Static, without paths, and for any processor. With other settings than those of
-# `make build` every library compiles again, so e2e/ship passes PORTABLE= instead.
-PORTABLE := CGO_ENABLED=0 GOFLAGS=-trimpath GOAMD64=v1 GOARM64=v8.0
+# For any processor, whatever the user's Go is set to.
+PORTABLE := CGO_ENABLED=0 GOAMD64=v1 GOARM64=v8.0
 
 comma   := ,
 chosen  := $(subst /,-,$(subst $(comma), ,$(PLATFORMS)))

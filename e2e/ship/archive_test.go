@@ -2,13 +2,10 @@ package ship_test
 
 import (
 	"crypto/sha256"
-	"debug/buildinfo"
 	"debug/elf"
 	"fmt"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 
@@ -19,8 +16,7 @@ func TestTheArchive(t *testing.T) {
 	const version, platform = "v0.7.1-rc.1", runtime.GOOS + "-" + runtime.GOARCH
 	const name = "flotilla-" + version + "-" + platform
 	dist, unpacked := t.TempDir(), t.TempDir()
-	// Without PORTABLE the programs compile as for `make build`, and only need linking.
-	build(t, nil, "make", "-C", checkout, "dist", "PORTABLE=", "PLATFORMS="+platform, "VERSION="+version, "DIST="+dist)
+	build(t, nil, "make", "-C", checkout, "dist", "PLATFORMS="+platform, "VERSION="+version, "DIST="+dist)
 
 	archive := filepath.Join(dist, name+".tar.gz")
 	if got, want := read(t, dist, "checksums.txt"), fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256([]byte(read(t, archive))), name); got != want {
@@ -34,7 +30,7 @@ func TestTheArchive(t *testing.T) {
 		t.Error("the licence differs")
 	}
 	for _, program := range programs {
-		wantWhatTheSettingsPromise(t, filepath.Join(bin, program))
+		wantPortable(t, filepath.Join(bin, program))
 	}
 
 	s := doTheMainJob(t, "archive", bin, version)
@@ -42,19 +38,16 @@ func TestTheArchive(t *testing.T) {
 	t.Run("Helm plugin", func(t *testing.T) { testPlugin(t, s, archive) })
 	t.Run("reference", func(t *testing.T) {
 		if build(t, nil, filepath.Join(checkout, "tools", "reference.sh"), bin)+"\n" != read(t, checkout, "docs", "reference.md") {
-			t.Error("docs/reference.md is out of date: run make generate")
+			t.Error("docs/reference.md is out of date: run make reference")
 		}
 	})
 }
 
-// wantWhatTheSettingsPromise checks a program if the environment had those of PORTABLE.
-func wantWhatTheSettingsPromise(t *testing.T, path string) {
-	info, err := buildinfo.ReadFile(path)
-	fleettest.Check(t, err)
-	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-trimpath", Value: "true"}) && strings.Contains(read(t, path), checkout+"/internal/") {
+func wantPortable(t *testing.T, path string) {
+	if strings.Contains(read(t, path), checkout+"/internal/") {
 		t.Errorf("%s holds the checkout's path", path)
 	}
-	if slices.Contains(info.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "0"}) && runtime.GOOS == "linux" {
+	if runtime.GOOS == "linux" {
 		file, err := elf.Open(path)
 		fleettest.Check(t, err)
 		defer file.Close()

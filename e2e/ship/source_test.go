@@ -1,7 +1,6 @@
 package ship_test
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -32,16 +31,12 @@ func publish(t *testing.T) (repository, version string) {
 
 func TestMakeInstallFromAClone(t *testing.T) {
 	repository, version := publish(t)
-	// Go's build cache goes by a package's folder, so every run uses the same one.
-	clone := filepath.Join(os.TempDir(), fmt.Sprintf("flotilla-clone-%.6x", sha256.Sum256([]byte(checkout))))
-	remove := func() { fleettest.Check(t, os.RemoveAll(clone)) }
-	remove()
-	t.Cleanup(remove)
+	clone := t.TempDir()
 	build(t, nil, "git", "clone", "--quiet", "file://"+repository, clone)
 
 	prefix := filepath.Join(t.TempDir(), "my tools")
 	build(t, nil, "make", "-C", clone, "install", "PREFIX="+prefix)
-	remove()
+	fleettest.Check(t, os.RemoveAll(clone))
 	wantFiles(t, filepath.Join(prefix, "bin"), programs...)
 	doTheMainJob(t, "clone", filepath.Join(prefix, "bin"), version)
 }
