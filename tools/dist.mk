@@ -13,7 +13,7 @@ PORTABLE := CGO_ENABLED=0 GOAMD64=v1 GOARM64=v8.0
 comma   := ,
 chosen  := $(subst /,-,$(subst $(comma), ,$(PLATFORMS)))
 unknown := $(filter-out $(SUPPORTED),$(chosen))
-PACK     = go run -ldflags '$(STAMP)' deploy/pack.go
+PACK     = go run -ldflags '$(STAMP)' ./e2e/cmd/pack
 
 .PHONY: dist images $(SUPPORTED:%=compile-%)
 

@@ -16,8 +16,8 @@ func TestImports(t *testing.T) {
 	cloud := []string{"gocloud.dev", "cloud.google.com", "github.com/aws", "github.com/Azure/azure-sdk-for-go", "github.com/ncw/swift",
 		"google.golang.org/api", "golang.org/x/oauth2/google", "github.com/AzureAD"}
 	server, agent, cli := module+"/server", module+"/agent", module+"/cli"
-	// Lifecycle and apply are Flotilla's own, and the test bed is for tests.
-	never := []string{"helm.sh/helm/v4/pkg/action", "helm.sh/helm/v4/pkg/kube", module + "/internal/testbed", module + "/e2e"}
+	// Lifecycle and apply are Flotilla's own, and the rest is for tests.
+	never := []string{"helm.sh/helm/v4/pkg/action", "helm.sh/helm/v4/pkg/kube", module + "/internal/testbed", module + "/e2e", agent + "/simulated"}
 
 	for program, forbidden := range map[string][]string{
 		server + "/cmd/flotilla-server": slices.Concat(never, []string{agent, cli}),

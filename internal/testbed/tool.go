@@ -110,7 +110,7 @@ func BuildNATS(ctx context.Context) (string, error) {
 
 // BuildSimulator returns the path of the program that runs simulated agents.
 func BuildSimulator(ctx context.Context) (string, error) {
-	return link(ctx, "simulator", "./agent/internal/cmd/simulator/main.go")
+	return link(ctx, "simulator", "./e2e/cmd/simulator")
 }
 
 // BuildAs returns the path of flotilla-server or flotilla-agent, stamped as a release would be.

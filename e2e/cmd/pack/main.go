@@ -1,7 +1,5 @@
-//go:build ignore
-
-// Command pack makes archives and images of compiled programs, for the Makefile.
-// The build tag keeps `go install ./...` from installing it.
+// Command pack makes archives and images of compiled programs, for `make dist`
+// and `make images`.
 package main
 
 import (

@@ -2,7 +2,8 @@
 // Their sessions are the agent's own code on real connections. Their clusters are
 // maps, which answer as the executor does but run nothing and are ready at once.
 //
-// No shipped program links it.
+// No shipped program links it, and it is no part of the public API. It is outside
+// internal only so that its command can be in e2e, which `go install` leaves out.
 package simulated
 
 import (

@@ -1,7 +1,4 @@
-//go:build ignore
-
-// Command simulator runs the simulated agents of `make bench-fleet`. The build
-// tag keeps `go install ./...` from installing it.
+// Command simulator runs the simulated agents of `make bench-fleet`.
 package main
 
 import (
@@ -15,7 +12,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/flotilla-sh/flotilla/agent/internal/simulated"
+	"github.com/flotilla-sh/flotilla/agent/simulated"
 	"github.com/flotilla-sh/flotilla/internal/probe"
 )
 
