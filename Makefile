@@ -77,33 +77,32 @@ differential: build $(WORKLOAD_TOOLS) $(HELM) ## Compare Flotilla with Helm on a
 	DIFFERENTIAL_CHARTS="$(abspath $(CHARTS))" DIFFERENTIAL_VIA=$(VIA) $(TESTBED) \
 		go test -vet=off -count=1 -timeout 0 -v -run TestCharts $(TESTFLAGS) ./e2e/differential
 
-demo: build $(WORKLOAD_TOOLS) ## Release, plan, canary and undo on three local control planes (KEEP=1 leaves them up)
-	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/demo
+# The commands that drive the programs. In e2e/, they are left out of `go install`.
+DRIVERS := $(addprefix dev-,bench chaos demo scale)
+.PHONY: $(DRIVERS)
+$(DRIVERS): dev-%:
+	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/$*
+
+demo: build $(WORKLOAD_TOOLS) dev-demo ## Release, plan, canary and undo on three local control planes (KEEP=1 leaves them up)
 	@$(TESTBED) bin/dev/demo $(if $(filter-out 0,$(KEEP)),keep,run)
 
-demo-stop: ## Stop and remove what `make demo KEEP=1` left up
-	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/demo
+demo-stop: dev-demo ## Stop and remove what `make demo KEEP=1` left up
 	@bin/dev/demo stop
 
-bench: build $(API_TOOLS) $(HELM) ## Time the CLI beside Helm (ONLY=loopback,delayed,clusters,many,idle,size, CHART="PATH …", RUNS=, VIA=)
-	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/bench
+bench: build $(API_TOOLS) $(HELM) dev-bench ## Time the CLI beside Helm (ONLY=loopback,delayed,clusters,many,idle,size, CHART="PATH …", RUNS=, VIA=)
 	@$(TESTBED) bin/dev/bench $(addprefix -only=,$(ONLY)) $(addprefix -chart=,$(CHART)) $(addprefix -set=,$(SET)) $(addprefix -via=,$(VIA)) \
 		$(addprefix -runs=,$(RUNS)) $(addprefix -helm-runs=,$(HELM_RUNS)) $(addprefix -helmfile=,$(HELMFILE)) $(BENCHFLAGS)
 
-bench-fleet: build ## Time one server with simulated agents (AGENTS=1000, RELEASES=50, STORES=sqlite,postgres)
-	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/scale
+bench-fleet: build dev-scale ## Time one server with simulated agents (AGENTS=1000, RELEASES=50, STORES=sqlite,postgres)
 	@$(TESTBED) bin/dev/scale $(addprefix -agents=,$(AGENTS)) $(addprefix -releases=,$(RELEASES)) $(addprefix -stores=,$(STORES)) $(BENCHFLAGS)
 
-chaos: build $(API_TOOLS) ## Run the whole fault suite (SEED=, ROUND=, FAULTS=regexp, LANES=)
-	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/chaos
+chaos: build $(API_TOOLS) dev-chaos ## Run the whole fault suite (SEED=, ROUND=, FAULTS=regexp, LANES=)
 	@$(TESTBED) bin/dev/chaos $(addprefix -seed=,$(SEED)) $(addprefix -round=,$(ROUND)) $(addprefix -lanes=,$(LANES)) -faults='$(FAULTS)'
 
-chaos-replicas: build $(API_TOOLS) ## Strike three replicas, NATS and PostgreSQL under rollouts (SEED=, ROUND=, ROUNDS=)
-	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/chaos
+chaos-replicas: build $(API_TOOLS) dev-chaos ## Strike three replicas, NATS and PostgreSQL under rollouts (SEED=, ROUND=, ROUNDS=)
 	@$(TESTBED) bin/dev/chaos -replicas=$(or $(ROUNDS),24) $(addprefix -seed=,$(SEED)) $(addprefix -round=,$(ROUND))
 
-chaos-sabotage: build $(API_TOOLS) ## Show that the suite fails if the fence or the journal is broken
-	@go build -ldflags '-s -w' -o bin/dev/ ./e2e/cmd/chaos
+chaos-sabotage: build $(API_TOOLS) dev-chaos ## Show that the suite fails if the fence or the journal is broken
 	@$(TESTBED) tools/sabotage.sh
 
 tools: $(OBJECT_TOOLS) $(WORKLOAD_TOOLS) $(HELM) ## Build what the tests run, so that plain `go test` works
