@@ -14,6 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/flotilla-sh/flotilla/cli/internal/config"
 	"github.com/flotilla-sh/flotilla/cli/internal/login"
@@ -170,8 +172,9 @@ func (f tokenFile) Token(context.Context) (string, error) {
 
 func readToken(from io.Reader, name string) (string, error) {
 	const limit = 64 << 10
-	text, err := io.ReadAll(io.LimitReader(from, limit+1))
-	token := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
+	// The > of Windows PowerShell writes UTF-16.
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), limit+1))
+	token := strings.TrimSpace(string(text))
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("%s: %w", name, err)
