@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -28,7 +29,7 @@ func (a *app) completeFlags(cmd *cobra.Command) {
 		return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
 	}
 	byName := map[string]cobra.CompletionFunc{
-		"cluster": a.completeClusters, "namespace": a.completeNamespaces, "context": a.completeContexts, "output": fixed("table", "json", "yaml"),
+		"cluster": a.completeClusterList, "namespace": a.completeNamespaces, "context": a.completeContexts, "output": fixed("table", "json", "yaml"),
 	}
 	register := func(flag *pflag.Flag) {
 		complete := byName[flag.Name]
@@ -47,20 +48,21 @@ func (a *app) completeFlags(cmd *cobra.Command) {
 	}
 }
 
-// complete asks the server for the words that a shell offers. A failure offers none.
+// complete asks the server for the words that a shell offers. A failure offers none,
+// and is not reported as one, for which bash and fish would offer files.
 func (a *app) complete(cmd *cobra.Command, ask func(context.Context, *client.Client) ([]string, error)) ([]string, cobra.ShellCompDirective) {
 	if err := a.configure(cmd); err != nil {
-		return nil, cobra.ShellCompDirectiveError
+		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	c, err := a.connect()
 	if err != nil {
-		return nil, cobra.ShellCompDirectiveError
+		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), briefWait)
 	defer cancel()
 	words, err := ask(ctx, c)
 	if err != nil {
-		return nil, cobra.ShellCompDirectiveError
+		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	slices.Sort(words)
 	return slices.Compact(words), cobra.ShellCompDirectiveNoFileComp
@@ -68,6 +70,16 @@ func (a *app) complete(cmd *cobra.Command, ask func(context.Context, *client.Cli
 
 func (a *app) completeClusters(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 	return a.complete(cmd, func(ctx context.Context, c *client.Client) ([]string, error) { return clusterNames(ctx, c, "") })
+}
+
+// completeClusterList completes the last name of --cluster a,b.
+func (a *app) completeClusterList(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	names, directive := a.completeClusters(cmd, args, typed)
+	earlier := typed[:strings.LastIndex(typed, ",")+1]
+	for i := range names {
+		names[i] = earlier + names[i]
+	}
+	return names, directive
 }
 
 func (a *app) completeReleases(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {

@@ -45,8 +45,9 @@ func (a *app) planShow() *cobra.Command {
 		Long:  "Print a saved plan, or with --cluster or --cluster-selector what it does to some clusters.",
 		Example: `  flotilla plan show PLAN -o markdown
   flotilla plan show PLAN --cluster edge-1 --full`,
-		Annotations: map[string]string{printsMarkdown: "true"},
-		Args:        arguments(1, 1),
+		Annotations:       map[string]string{printsMarkdown: "true"},
+		Args:              arguments(1, 1),
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 			found, err := c.Plans().GetPlan(ctx, &flotillav1.GetPlanRequest{Id: args[0]})
 			if err != nil {
