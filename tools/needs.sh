@@ -15,6 +15,9 @@ has initdb || [ -x "$(pg_config --bindir 2>/dev/null)/initdb" ] || ls /usr/lib/p
 has node && has npm ||
 	lacks nodejs "node and npm, for Azurite: apt-get install npm, or brew install node"
 
+# Only one suite fails without it, so the others may run.
+has chromium || echo "chromium: e2e/web needs it on PATH: apt-get install chromium fonts-liberation fonts-dejavu-core"
+
 if [ -n "$WEED" ]; then
 	has "$WEED" || lacks seaweedfs "its weed, for S3, and WEED=$WEED is no program"
 else
