@@ -74,8 +74,7 @@ func TestStrangersRefusalsAreCounted(t *testing.T) {
 	fleettest.Check(t, err)
 	s.root.OK("cluster", "remove", gone)
 	agent := shared.Agent(gone, "--join", token, "--transport", "nats", "--kubeconfig", s.Kubeconfig, "--namespace", gone)
-	fleettest.Check(t, agent.Launch())
-	defer agent.Kill()
+	fleettest.Launch(t, agent)
 	fleettest.Eventually(t, func() error {
 		if found := entries(s.root, "--cluster", gone, "--outcome", "denied"); len(found) != 1 || found[0].Action != "enrol" {
 			return fmt.Errorf("the refused agent has the entries %+v", found)

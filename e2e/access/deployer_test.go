@@ -2,8 +2,6 @@ package access_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,7 +30,7 @@ func (s scene) hide() string {
 
 // referring returns a fleet file whose release takes its value from the other namespace.
 func (s scene) referring() string {
-	return s.file(fmt.Sprintf("releases:\n  - name: app\n    chart: %s\n    clusters: [%s]\n    values:\n      - secret: {namespace: %s, name: theirs, key: word, targetPath: value}\n",
+	return fleettest.File(s.T, fmt.Sprintf("releases:\n  - name: app\n    chart: %s\n    clusters: [%s]\n    values:\n      - secret: {namespace: %s, name: theirs, key: word, targetPath: value}\n",
 		s.chart(), s.Cluster.Name, s.other.Namespace))
 }
 
@@ -77,8 +75,7 @@ func TestADeployerWritesNothingOutside(t *testing.T) {
 	s.refused(d.Tool, "install", "app", s.chart(foreign), "--dry-run=server")
 	s.refused(d.Tool, "plan", "app", s.chart(foreign))
 
-	renderer := filepath.Join(t.TempDir(), "renderer")
-	fleettest.Check(t, os.WriteFile(renderer, []byte("#!/bin/sh\nsed 's/name: own/name: own\\n  namespace: "+s.other.Namespace+"/'\n"), 0o700))
+	renderer := fleettest.Script(t, "sed 's/name: own/name: own\\n  namespace: "+s.other.Namespace+"/'")
 	s.refused(d.Tool, "install", "app", s.chart(), "--post-renderer", renderer)
 
 	absent := unique("absent")

@@ -75,14 +75,11 @@ type user struct {
 func unique(prefix string) string { return prefix + "-" + strings.ToLower(rand.Text()[:8]) }
 
 func (s scene) user(name string, change func(*client.Config)) user {
-	data, err := os.ReadFile(filepath.Join(shared.Server.DataDir, "admin.yaml"))
-	fleettest.Check(s.T, err)
-	u := user{name: name}
-	fleettest.Check(s.T, yaml.Unmarshal(data, &u.config))
+	u := user{name: name, config: fleettest.Admin(s.T, shared.Server)}
 	change(&u.config)
-	data, err = yaml.Marshal(u.config)
+	data, err := yaml.Marshal(u.config)
 	fleettest.Check(s.T, err)
-	program := shared.CLI.WithEnv("FLOTILLA_CONFIG=" + s.file(string(data)))
+	program := shared.CLI.WithEnv("FLOTILLA_CONFIG=" + fleettest.File(s.T, string(data)))
 	u.bare, u.Tool = fleettest.NewTool(s.T, program), fleettest.NewTool(s.T, program.With("--cluster", s.Cluster.Name, "-n", s.Namespace))
 	return u
 }
@@ -109,12 +106,6 @@ func (s scene) dial(u user) *client.Client {
 	fleettest.Check(s.T, err)
 	s.Cleanup(func() { c.Close() })
 	return c
-}
-
-func (s scene) file(text string) string {
-	dir := s.TempDir()
-	fleettest.Files{"file.yaml": text}.Write(s.T, dir)
-	return filepath.Join(dir, "file.yaml")
 }
 
 // chart has the ConfigMap "own", which holds .Values.value, and more templates.

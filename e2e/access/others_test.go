@@ -57,8 +57,7 @@ func TestDeferredWorkKeepsItsLimit(t *testing.T) {
 	s.want("the status of a deferred install: "+out.Stderr, out.Status, 4)
 
 	agent := shared.Agent(late, "--join", token, "--transport", "nats", "--kubeconfig", s.Kubeconfig, "--namespace", late)
-	fleettest.Check(t, agent.Launch())
-	defer agent.Kill()
+	fleettest.Launch(t, agent)
 	out, _ = d.bare.Run(t.Context(), "operation", "watch", fleettest.JSON[[]struct{ ID string }](d.bare, "operation", "list")[0].ID)
 	fleettest.Mentions(t, out.Stdout+out.Stderr, denied, "cluster-scoped")
 	s.want("the ClusterRole exists", s.hasRole(), false)

@@ -23,15 +23,13 @@ func TestARevocationNamesTheWorkThatGoesOn(t *testing.T) {
 		s.want("the status of a deferred install: "+deferred.Stderr, deferred.Status, 4)
 		rollout := id(c.bare, "apply", id(c.Tool, "plan", release, s.chart(), "--approval"), "--detach")
 
-		out, err := s.root.Run(t.Context(), c.revoke...)
-		fleettest.Check(t, err)
+		out := s.root.Exits(0, c.revoke...)
 		fleettest.Mentions(t, out.Stderr, "operation list --unfinished --user "+c.name, "rollout pause "+rollout)
 		s.want("its operations", names(s.root, "operation", "list", "--unfinished", "--user", c.name), []string{release})
 		s.want("its rollouts", fleettest.JSON[[]struct{ ID string }](s.root, "rollout", "list", "--user", c.name), []struct{ ID string }{{rollout}})
 	}
 
-	out, err := s.root.Run(t.Context(), "token", "revoke", s.member("deployer").name)
-	fleettest.Check(t, err)
+	out := s.root.Exits(0, "token", "revoke", s.member("deployer").name)
 	s.want("what is said of an idle user", out.Stderr, "")
 }
 

@@ -25,8 +25,7 @@ func TestResourcePolicy(t *testing.T) {
 			if verb == "upgrade" {
 				args = append(args, r.chart(configMap("other", "x")))
 			}
-			out, err := r.Flotilla.Run(t.Context(), args...)
-			fleettest.Check(t, err)
+			out := r.Flotilla.Exits(0, args...)
 			fleettest.Mentions(t, out.Stdout+out.Stderr, "kept", "in-chart", "on-live")
 			r.want(inChart, ".data.value", "x")
 			r.want(onLive, ".data.value", "x")

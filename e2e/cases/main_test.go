@@ -46,9 +46,7 @@ func (r release) chart(templates ...string) string {
 // deploy installs or upgrades the release, and returns its progress and warnings.
 func (r release) deploy(chart string, flags ...string) string {
 	r.t.Helper()
-	out, err := r.Flotilla.Run(r.t.Context(), append([]string{"upgrade", "--install", "app", chart}, flags...)...)
-	fleettest.Check(r.t, err)
-	return out.Stderr
+	return r.Flotilla.Exits(0, append([]string{"upgrade", "--install", "app", chart}, flags...)...).Stderr
 }
 
 // fails is deploy for a command that must fail.

@@ -102,11 +102,7 @@ func (r *rig) stop() {
 }
 
 func (r *rig) connect() (admin client.Config, err error) {
-	text, err := os.ReadFile(fleet.AdminConfig(r.dir))
-	if err != nil {
-		return admin, err
-	}
-	if err := yaml.Unmarshal(text, &admin); err != nil {
+	if admin, err = fleet.ReadConfig(fleet.AdminConfig(r.dir)); err != nil {
 		return admin, err
 	}
 	observer, err := client.New(admin)

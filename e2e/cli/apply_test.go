@@ -48,7 +48,7 @@ func TestForceConflictsAndForceReplace(t *testing.T) {
 	fleettest.Mentions(t, s.Flotilla.Fails(s.deploy("--force-conflicts=false")...), "by-hand", ".data.value")
 	s.wantValue("edited")
 
-	fleettest.Mentions(t, s.exits(0, s.deploy()...).Stderr, "took back .data.value")
+	fleettest.Mentions(t, s.Flotilla.Exits(0, s.deploy()...).Stderr, "took back .data.value")
 	equal(t, "the applied data", fmt.Sprint(s.ConfigMap("web")), "map[added:by hand value:default]")
 	s.Flotilla.OK(s.deploy("--force-replace", "--server-side=false")...)
 	equal(t, "the replaced data", fmt.Sprint(s.ConfigMap("web")), "map[value:default]")
@@ -123,7 +123,7 @@ spec:
 	}
 	s.Flotilla.OK(s.deploy("--upgrade-crds")...)
 	crd("second")
-	fleettest.Mentions(t, s.exits(0, s.deploy()...).Stderr, "WARNING", "--upgrade-crds")
+	fleettest.Mentions(t, s.Flotilla.Exits(0, s.deploy()...).Stderr, "WARNING", "--upgrade-crds")
 	fleettest.Mentions(t, fmt.Sprint(s.Objects(manifest)[0].Live), "shortNames:[first]")
 	s.Flotilla.OK(s.deploy("--upgrade-crds")...)
 	fleettest.Mentions(t, fmt.Sprint(s.Objects(manifest)[0].Live), "shortNames:[second]")

@@ -86,8 +86,7 @@ func (s scene) ownCluster() (scene, *fleet.Daemon) {
 	token, err := shared.AddCluster(s.t.Context(), name)
 	fleettest.Check(s.t, err)
 	agent := shared.Agent(name, "--join", token, "--kubeconfig", s.Kubeconfig, "--namespace", name+"-agent")
-	fleettest.Check(s.t, agent.Launch())
-	s.t.Cleanup(func() { agent.Kill() })
+	fleettest.Launch(s.t, agent)
 	fleettest.Check(s.t, shared.AwaitState(s.t.Context(), name, "online"))
 	scope := *s.Scope
 	scope.Flotilla = fleettest.NewTool(s.t, shared.CLI.With("--cluster", name, "-n", s.Namespace))
@@ -98,16 +97,6 @@ func (s scene) ownCluster() (scene, *fleet.Daemon) {
 // deploy returns the arguments that install or upgrade the release.
 func (s scene) deploy(flags ...string) []string {
 	return append([]string{"upgrade", "--install", "web", s.chart}, flags...)
-}
-
-// exits runs a command that must end with a status.
-func (s scene) exits(status int, args ...string) fleet.Output {
-	s.t.Helper()
-	out, _ := s.Flotilla.Run(s.t.Context(), args...)
-	if out.Status != status {
-		s.t.Fatalf("%q: exit status %d, want %d\n%s%s", args, out.Status, status, out.Stdout, out.Stderr)
-	}
-	return out
 }
 
 func (s scene) wantValue(want string) {
@@ -162,11 +151,7 @@ func (s scene) awaitHold() (letGo func()) {
 		}
 		return err
 	})
-	return func() {
-		patch := []byte(`{"metadata": {"annotations": {"testbed.flotilla.sh/outcome": null}}}`)
-		_, err := pods.Patch(s.t.Context(), "hold", types.MergePatchType, patch, metav1.PatchOptions{})
-		fleettest.Check(s.t, err)
-	}
+	return func() { fleettest.LetGo(s.t, pods, "hold") }
 }
 
 func equal[T comparable](t *testing.T, what string, got, want T) {

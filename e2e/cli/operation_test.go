@@ -155,14 +155,14 @@ func TestOfflineCluster(t *testing.T) {
 	fleettest.Mentions(t, s.Flotilla.OK("status", "web"), "STATUS: deployed", " ago); live objects are not shown")
 
 	postpone := func(flags ...string) string {
-		out := s.exits(incomplete, append(s.deploy("--offline=defer", "-o", "json"), flags...)...)
+		out := s.Flotilla.Exits(incomplete, append(s.deploy("--offline=defer", "-o", "json"), flags...)...)
 		o := decode(t, out)
 		equal(t, "the state", o.State, "deferred")
 		fleettest.Mentions(t, out.Stderr, "flotilla operation watch "+o.ID)
 		return o.ID
 	}
 	reason := func(id string) string {
-		return decode(t, s.exits(1, "operation", "watch", id, "-o", "json")).Error.Reason
+		return decode(t, s.Flotilla.Exits(1, "operation", "watch", id, "-o", "json")).Error.Reason
 	}
 	equal(t, "the reason", reason(postpone("--set", "value=expired", "--offline-expiry", "2s")), "REASON_EXPIRED")
 	older, newest := postpone("--set", "value=older"), postpone("--set", "value=newest")
@@ -180,11 +180,11 @@ func TestAClusterThatGoesAwayLeavesTheOutcomeUnknown(t *testing.T) {
 	id := strings.TrimSpace(s.Flotilla.OK(s.deploy("--set", "hold=true", "--detach")...))
 	s.awaitHold()
 	agent.Kill()
-	fleettest.Mentions(t, s.exits(incomplete, "operation", "watch", id, "--timeout", "100ms").Stderr, "out of reach", "operation watch "+id)
-	fleettest.Mentions(t, s.exits(incomplete, "operation", "cancel", id).Stderr, "will be stopped when it is back")
+	fleettest.Mentions(t, s.Flotilla.Exits(incomplete, "operation", "watch", id, "--timeout", "100ms").Stderr, "out of reach", "operation watch "+id)
+	fleettest.Mentions(t, s.Flotilla.Exits(incomplete, "operation", "cancel", id).Stderr, "will be stopped when it is back")
 
 	fleettest.Check(t, agent.Launch())
-	equal(t, "the state", decode(t, s.exits(1, "operation", "watch", id, "-o", "json")).State, "cancelled")
+	equal(t, "the state", decode(t, s.Flotilla.Exits(1, "operation", "watch", id, "-o", "json")).State, "cancelled")
 	s.wantConfigMaps()
 }
 

@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -39,7 +38,7 @@ func TestDryRunsChangeNothing(t *testing.T) {
 	s := newScene(t, fleettest.Files{"templates/found.yaml": lookupTemplate})
 	s.createConfigMap("existing")
 	fleettest.Mentions(t, s.Flotilla.OK("install", "web", s.chart, "--dry-run=client"), "STATUS: pending-install", "found: nothing")
-	out := s.exits(0, s.deploy("--dry-run=server")...)
+	out := s.Flotilla.Exits(0, s.deploy("--dry-run=server")...)
 	fleettest.Mentions(t, out.Stdout, "found: by hand")
 	fleettest.Mentions(t, out.Stderr, "nothing was changed", "2 created")
 	if hidden := s.Flotilla.OK(s.deploy("--dry-run=server", "--hide-secret", "-o", "json")...); strings.Contains(hidden, "found: by hand") {
@@ -80,8 +79,7 @@ func TestTemplateWithAndWithoutACluster(t *testing.T) {
 func TestPostRenderer(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, nil)
-	script := filepath.Join(t.TempDir(), "rewrite")
-	fleettest.Check(t, os.WriteFile(script, []byte("#!/bin/sh\nexec sed \"$1\"\n"), 0o700))
+	script := fleettest.Script(t, `exec sed "$1"`)
 	with := func(expression string, flags ...string) []string {
 		return append(s.deploy("--post-renderer", script, "--post-renderer-args", expression), flags...)
 	}

@@ -154,7 +154,5 @@ func (s scene) noWrites() func() {
 // stderr runs a command that must succeed, and returns its progress and warnings.
 func (s scene) stderr(args ...string) string {
 	s.t.Helper()
-	out, err := s.Flotilla.Run(s.t.Context(), args...)
-	fleettest.Check(s.t, err)
-	return out.Stderr
+	return s.Flotilla.Exits(0, args...).Stderr
 }

@@ -67,7 +67,7 @@ func TestHelmWorksWithTheServerDown(t *testing.T) {
 	}
 
 	var checks []func()
-	whileServerDown(t, func() {
+	fleettest.WhileDown(t, shared, func() {
 		for name, s := range scenes {
 			s.wantListed(s.Helm, "web")
 			all[name].helm(s)
@@ -88,16 +88,6 @@ func TestHelmWorksWithTheServerDown(t *testing.T) {
 		all[name].then(s)
 	}
 	resolveClash(clash)
-}
-
-func whileServerDown(t *testing.T, work func()) {
-	t.Helper()
-	shared.Server.Kill()
-	defer func() {
-		fleettest.Check(t, shared.Server.Start(t.Context()))
-		fleettest.Check(t, shared.AwaitOnline(t.Context()))
-	}()
-	work()
 }
 
 // resolveClash is given a release of which each tool has its own revision 1.

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
 	"github.com/flotilla-sh/flotilla/internal/testbed"
@@ -50,9 +49,7 @@ func (s scene) hanging() (names []string) {
 func (s scene) letPodsGo() {
 	s.t.Helper()
 	for _, name := range s.hanging() {
-		_, err := s.Client.CoreV1().Pods(s.Namespace).Patch(s.t.Context(), name, types.MergePatchType,
-			[]byte(`{"metadata":{"annotations":{"`+testbed.OutcomeAnnotation+`":null}}}`), metav1.PatchOptions{})
-		fleettest.Check(s.t, err)
+		fleettest.LetGo(s.t, s.Client.CoreV1().Pods(s.Namespace), name)
 	}
 }
 

@@ -1,8 +1,6 @@
 package helm_test
 
 import (
-	"crypto/rand"
-	"strings"
 	"testing"
 
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
@@ -30,11 +28,8 @@ func TestTooLargeForHelm(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, nil)
 	s.deploy(s.Flotilla, "one")
-	var noise strings.Builder
-	for noise.Len() < 1500<<10 {
-		noise.WriteString(rand.Text())
-	}
-	large := newScene(t, fleettest.Files{"noise.txt": noise.String()}).chart
+	noise := fleettest.Noise(1500 << 10)
+	large := newScene(t, fleettest.Files{"noise.txt": noise}).chart
 
 	fleettest.Mentions(t, s.stderr("upgrade", "web", large, "--set", "value=two"), "too large", "1 MiB")
 	s.wantValue("two")

@@ -41,8 +41,7 @@ func TestTestsWithFilters(t *testing.T) {
 	s.deploy(s.Flotilla, "one")
 	s.wantHookPods("")
 
-	out, err := s.Flotilla.Run(t.Context(), "test", "web", "--filter", "name=b")
-	fleettest.Check(t, err)
+	out := s.Flotilla.Exits(0, "test", "web", "--filter", "name=b")
 	if strings.Contains(out.Stdout+out.Stderr, lastLine) {
 		t.Errorf("logs that were not asked for:\n%s%s", out.Stdout, out.Stderr)
 	}

@@ -27,9 +27,7 @@ func (s *server) add(cluster string) (joinToken string) {
 func (s *server) launch(namespace, joinToken string, path fleet.Path) *fleet.Daemon {
 	agent := s.Agent(namespace, "--join", joinToken, "--transport", string(path), "--namespace", namespace,
 		"--kubeconfig", shared.Cluster(fleet.Local).Kubeconfig)
-	fleettest.Check(s.t, agent.Launch())
-	s.t.Cleanup(func() { agent.Kill() })
-	return agent
+	return fleettest.Launch(s.t, agent)
 }
 
 // enrolled is one key, with a certificate of each authority.
@@ -57,7 +55,7 @@ func (s *server) enrol(cluster, joinToken string, user pki.Pair) (enrolled, erro
 func (s *server) awaitLog(text string, call func()) {
 	s.t.Helper()
 	fleettest.Eventually(s.t, func() error {
-		if call(); !strings.Contains(read(s.t, s.Server.Command.Log), text) {
+		if call(); !strings.Contains(fleettest.Read(s.t, s.Server.Command.Log), text) {
 			return fmt.Errorf("the server has not logged %q", text)
 		}
 		return nil
@@ -70,7 +68,7 @@ func TestAgentsJoinAndRenewBesideTheOperatorsCertificates(t *testing.T) {
 	served, alice := ca.Server("flotilla"), ca.User("alice", time.Hour)
 	dir := t.TempDir()
 	f, err := fleet.Start(t.Context(), fleet.Options{Dir: dir, ServerArgs: []string{
-		"--tls-cert", file(t, served.Cert), "--tls-key", file(t, served.Key), "--tls-client-ca", file(t, ca.Cert), "--tls-verify", "--agent-cert-ttl", "5s",
+		"--tls-cert", fleettest.File(t, served.Cert), "--tls-key", fleettest.File(t, served.Key), "--tls-client-ca", fleettest.File(t, ca.Cert), "--tls-verify", "--agent-cert-ttl", "5s",
 	}})
 	fleettest.Check(t, err)
 	t.Cleanup(f.Stop)
@@ -90,7 +88,7 @@ func TestAgentsJoinAndRenewBesideTheOperatorsCertificates(t *testing.T) {
 	for name, agent := range agents {
 		// By the fourth, the first has expired.
 		fleettest.Eventually(t, func() error {
-			if log := read(t, agent.Command.Log); strings.Count(log, "got a certificate") < 4 {
+			if log := fleettest.Read(t, agent.Command.Log); strings.Count(log, "got a certificate") < 4 {
 				return fmt.Errorf("%s has not renewed three times:\n%s", name, log)
 			}
 			return nil
@@ -128,7 +126,7 @@ func TestOfTwoAgentsWithOneTokenOneJoins(t *testing.T) {
 	agents := []*fleet.Daemon{s.launch("twice-grpc", token, fleet.GRPC), s.launch("twice-nats", token, fleet.NATS)}
 	fleettest.Check(t, s.AwaitState(t.Context(), "twice", "online"))
 	fleettest.Eventually(t, func() error {
-		logs := read(t, agents[0].Command.Log) + read(t, agents[1].Command.Log)
+		logs := fleettest.Read(t, agents[0].Command.Log) + fleettest.Read(t, agents[1].Command.Log)
 		if strings.Count(logs, "got a certificate") != 1 || !strings.Contains(logs, "already used") {
 			return fmt.Errorf("want one agent admitted and one refused:\n%s", logs)
 		}

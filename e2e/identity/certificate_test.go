@@ -18,7 +18,7 @@ import (
 )
 
 func (s *server) showing(p pki.Pair, env ...string) fleettest.Tool {
-	return s.as(append(env, "FLOTILLA_CLIENT_CERT="+file(s.t, p.Cert), "FLOTILLA_CLIENT_KEY="+file(s.t, p.Key))...)
+	return s.as(append(env, "FLOTILLA_CLIENT_CERT="+fleettest.File(s.t, p.Cert), "FLOTILLA_CLIENT_KEY="+fleettest.File(s.t, p.Key))...)
 }
 
 func keyPair(t *testing.T, p pki.Pair) tls.Certificate {
@@ -39,7 +39,7 @@ func mount(t *testing.T, dir string, served pki.Pair) {
 func TestCertificatesIdentifyUsers(t *testing.T) {
 	t.Parallel()
 	ca := pki.NewAuthority("people")
-	trusted := file(t, ca.Cert)
+	trusted := fleettest.File(t, ca.Cert)
 	s := start(t, "--tls-client-ca", trusted)
 	alice := ca.User("alice", time.Hour, "ops")
 	equal(t, whoami(s.showing(alice)), caller{User: "cert:alice", Groups: []string{"cert:ops"}, Grants: []grant{}})
@@ -95,7 +95,7 @@ func TestOperatorsCertificateIsServedAndReloaded(t *testing.T) {
 func TestNeitherAuthoritySpeaksForTheOther(t *testing.T) {
 	t.Parallel()
 	ca := pki.NewAuthority("people")
-	trusted := file(t, ca.Cert)
+	trusted := fleettest.File(t, ca.Cert)
 	s := start(t, "--tls-client-ca", trusted)
 	agent, err := s.enrol("edge", s.add("edge"), ca.User("edge", time.Hour))
 	fleettest.Check(t, err)

@@ -16,7 +16,7 @@ func TestEachContextKeepsItsCredentialToItsServer(t *testing.T) {
 		cmd.Stdin = strings.NewReader(token + "\n")
 		return cmd.Run()
 	}
-	cli.OK("context", "set", "prod", "--from", prod.adminFile())
+	cli.OK("context", "set", "prod", "--from", prod.Server.AdminFile())
 	if logInToLab(prod.config.Token) == nil || strings.Contains(cli.OK("context", "list"), "lab") {
 		t.Error("a token that the server refuses makes a login")
 	}
@@ -46,8 +46,8 @@ func TestEachContextKeepsItsCredentialToItsServer(t *testing.T) {
 func TestAFlatConfigIsTheDefaultContext(t *testing.T) {
 	t.Parallel()
 	s := attach(t, shared)
-	flat := read(t, s.adminFile())
-	config := file(t, flat)
+	flat := fleettest.Read(t, s.Server.AdminFile())
+	config := fleettest.File(t, flat)
 	cli := fleettest.NewTool(t, s.CLI.WithEnv("FLOTILLA_CONFIG="+config))
 	cli.OK("whoami", "--server", strings.Replace(s.config.Server, "127.0.0.1", "localhost", 1))
 
@@ -57,5 +57,5 @@ func TestAFlatConfigIsTheDefaultContext(t *testing.T) {
 	fleettest.Mentions(t, cli.Fails("whoami"), "has no token")
 	cli.OK("context", "use", "default")
 	equal(t, whoami(cli).User, "admin")
-	fleettest.Mentions(t, read(t, config), flat)
+	fleettest.Mentions(t, fleettest.Read(t, config), flat)
 }

@@ -41,7 +41,7 @@ func logIn(t *testing.T, cli fleettest.Tool, browse func(page string) error, arg
 }
 
 func (s *server) loginArgs(issuer *oidcserver.Server, clientID string) []string {
-	return []string{s.config.Server, "--ca-cert", file(s.t, s.config.CACert), "--oidc-issuer", issuer.URL, "--oidc-client-id", clientID, "--oidc-ca", file(s.t, issuer.CA)}
+	return []string{s.config.Server, "--ca-cert", fleettest.File(s.t, s.config.CACert), "--oidc-issuer", issuer.URL, "--oidc-client-id", clientID, "--oidc-ca", fleettest.File(s.t, issuer.CA)}
 }
 
 // stored returns the one login beside a config file.
@@ -51,7 +51,7 @@ func stored(t *testing.T, configFile string) (path string, login struct{ RenewAt
 	if len(paths) != 1 {
 		t.Fatalf("the logins are %q", paths)
 	}
-	fleettest.Check(t, json.Unmarshal([]byte(read(t, paths[0])), &login))
+	fleettest.Check(t, json.Unmarshal([]byte(fleettest.Read(t, paths[0])), &login))
 	return paths[0], login
 }
 
@@ -81,7 +81,7 @@ func TestLoginRenewsItselfUntilLogout(t *testing.T) {
 	path, login := stored(t, config)
 	makeDue := func() string {
 		_, login := stored(t, config)
-		due := strings.Replace(read(t, path), login.RenewAt.Format(time.RFC3339Nano), "2000-01-01T00:00:00Z", 1)
+		due := strings.Replace(fleettest.Read(t, path), login.RenewAt.Format(time.RFC3339Nano), "2000-01-01T00:00:00Z", 1)
 		write(t, path, due)
 		return due
 	}
@@ -112,7 +112,7 @@ func TestLoginRenewsItselfUntilLogout(t *testing.T) {
 	// A copy serves until its ID token expires, but can't be renewed.
 	write(t, path, stolen)
 	cli.OK("whoami")
-	equal(t, read(t, path), stolen)
+	equal(t, fleettest.Read(t, path), stolen)
 
 	// The context has kept all that the next login needs.
 	if stderr, err := logIn(t, cli, asAlice); err != nil {

@@ -19,7 +19,6 @@ import (
 	"google.golang.org/grpc/metadata"
 	reflectionv1 "google.golang.org/grpc/reflection/grpc_reflection_v1"
 	"google.golang.org/grpc/status"
-	"sigs.k8s.io/yaml"
 
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleet"
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
@@ -44,9 +43,7 @@ type server struct {
 }
 
 func attach(t *testing.T, f *fleet.Fleet) *server {
-	s := &server{Fleet: f, t: t, admin: fleettest.NewTool(t, f.CLI)}
-	fleettest.Check(t, yaml.Unmarshal([]byte(read(t, s.adminFile())), &s.config))
-	return s
+	return &server{Fleet: f, t: t, admin: fleettest.NewTool(t, f.CLI), config: fleettest.Admin(t, f.Server)}
 }
 
 // start returns a server of the test's own, without clusters.
@@ -57,8 +54,6 @@ func start(t *testing.T, args ...string) *server {
 	t.Cleanup(f.Stop)
 	return attach(t, f)
 }
-
-func (s *server) adminFile() string { return filepath.Join(s.Server.DataDir, "admin.yaml") }
 
 // restart returns the server as it is after another start.
 func (s *server) restart() *server {
@@ -159,20 +154,7 @@ func equal[T any](t *testing.T, got, want T) {
 	}
 }
 
-func read(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	fleettest.Check(t, err)
-	return string(text)
-}
-
-func write(t *testing.T, path, text string) string {
+func write(t *testing.T, path, text string) {
 	t.Helper()
 	fleettest.Check(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
-}
-
-func file(t *testing.T, text string) string {
-	t.Helper()
-	return write(t, filepath.Join(t.TempDir(), "file"), text)
 }

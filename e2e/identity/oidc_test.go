@@ -21,7 +21,7 @@ func startIssuer(t *testing.T, users ...oidcserver.User) *oidcserver.Server {
 // trusting returns the flags of a server for an issuer of people.
 func trusting(t *testing.T, issuer *oidcserver.Server) []string {
 	return []string{
-		"--oidc-issuer", issuer.URL, "--oidc-ca", file(t, issuer.CA), "--oidc-user-claim", "email",
+		"--oidc-issuer", issuer.URL, "--oidc-ca", fleettest.File(t, issuer.CA), "--oidc-user-claim", "email",
 		"--oidc-audience", oidcserver.Client, "--oidc-audience", oidcserver.BriefClient,
 	}
 }
@@ -51,12 +51,12 @@ func TestIDTokensOfTwoIssuers(t *testing.T) {
   audiences: [flotilla]
   groupsClaim: ref
   requiredClaims: {owner_id: 12345678, protected: true}
-`, ci.URL, file(t, ci.CA))
-	s := start(t, append(trusting(t, people), "--oidc-config", file(t, config))...)
+`, ci.URL, fleettest.File(t, ci.CA))
+	s := start(t, append(trusting(t, people), "--oidc-config", fleettest.File(t, config))...)
 
 	good := idToken(t, people, "alice")
 	equal(t, whoami(s.bearing(good)), caller{User: "oidc:alice@example.com", Groups: []string{"oidc:ops"}, Grants: []grant{}})
-	job := s.as("FLOTILLA_TOKEN_FILE=" + file(t, idToken(t, ci, "repo:acme/shop")+"\r\n"))
+	job := s.as("FLOTILLA_TOKEN_FILE=" + fleettest.File(t, idToken(t, ci, "repo:acme/shop")+"\r\n"))
 	equal(t, whoami(job), caller{User: "oidc:ci:repo:acme/shop", Groups: []string{"oidc:ci:main"}, Grants: []grant{}})
 	fleettest.Mentions(t, job.Fails("cluster", "add", "x"), "permission denied")
 	s.bind("oidc:ci:main", "admin")
@@ -82,7 +82,7 @@ func TestIDTokensOfTwoIssuers(t *testing.T) {
 	} {
 		fleettest.Mentions(t, s.bearing(token).Fails("whoami"), reason)
 	}
-	if strings.Contains(read(t, s.Server.Command.Log), parts[2]) {
+	if strings.Contains(fleettest.Read(t, s.Server.Command.Log), parts[2]) {
 		t.Error("an ID token is in the log")
 	}
 }

@@ -2,7 +2,6 @@ package identity_test
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -16,7 +15,7 @@ import (
 func TestOnlyTheCommandLineScopesAToken(t *testing.T) {
 	t.Parallel()
 	s := attach(t, shared)
-	config := file(t, read(t, s.adminFile())+"cluster: usual\nnamespace: usual\nttl: 1h\n")
+	config := fleettest.File(t, fleettest.Read(t, s.Server.AdminFile())+"cluster: usual\nnamespace: usual\nttl: 1h\n")
 	s.admin = fleettest.NewTool(t, s.CLI.WithEnv("FLOTILLA_CONFIG="+config, "FLOTILLA_CLUSTER_SELECTOR=a=b", "HELM_NAMESPACE=helm"))
 
 	wide := s.token("wide", "viewer")
@@ -24,8 +23,7 @@ func TestOnlyTheCommandLineScopesAToken(t *testing.T) {
 	if left := time.Until(*wide.Expires); left < 89*24*time.Hour || left > 90*24*time.Hour {
 		t.Errorf("it expires in %s", left)
 	}
-	out, err := s.admin.Run(t.Context(), "token", "create", "warned", "--role", "viewer")
-	fleettest.Check(t, err)
+	out := s.admin.Exits(0, "token", "create", "warned", "--role", "viewer")
 	fleettest.Mentions(t, out.Stderr, "default cluster-selector does not limit", "default namespace does not limit")
 	narrow := s.token("narrow", "deployer", "--cluster", "b", "--cluster", "a", "--cluster-selector", "env=lab", "-n", "default", "-n", "shop", "--ttl", "0")
 	equal(t, whoami(s.bearing(narrow.Token)).Grants, []grant{{"deployer", "env=lab", []string{"a", "b"}, []string{"default", "shop"}}})
@@ -33,7 +31,7 @@ func TestOnlyTheCommandLineScopesAToken(t *testing.T) {
 
 	listed := s.admin.OK("token", "list")
 	fleettest.Mentions(t, listed, narrow.ID, "deployer on a,b with env=lab in default,shop")
-	if strings.Contains(listed+s.admin.OK("token", "list", "-o", "json")+read(t, s.Server.Command.Log), narrow.Token) {
+	if strings.Contains(listed+s.admin.OK("token", "list", "-o", "json")+fleettest.Read(t, s.Server.Command.Log), narrow.Token) {
 		t.Error("a token's text is shown again")
 	}
 	for _, flag := range []string{"--cluster=", "--namespace=", "--cluster-selector="} {
@@ -81,7 +79,7 @@ func TestAdminConfigIsTheWayBackIn(t *testing.T) {
 
 	s = s.restart()
 	namesake, superseded := s.token("admin", "admin"), s.config.Token
-	fleettest.Check(t, os.Remove(s.adminFile()))
+	fleettest.Check(t, os.Remove(s.Server.AdminFile()))
 	s = s.restart()
 	equal(t, whoami(s.admin).User, "admin")
 	s.bearing(superseded).Fails("whoami")
@@ -96,7 +94,7 @@ func TestReplicasShareRevocationsAndKeepEachOthersAdmins(t *testing.T) {
 	// direct passes the balancer by, with the replica's own admin.yaml.
 	direct := func(i int) *server {
 		f := &fleet.Fleet{Server: replicas.Servers[i]}
-		f.CLI = replicas.CLI.WithEnv("FLOTILLA_CONFIG="+filepath.Join(f.Server.DataDir, "admin.yaml"), "FLOTILLA_SERVER="+f.Server.Addr)
+		f.CLI = replicas.CLI.WithEnv("FLOTILLA_CONFIG="+f.Server.AdminFile(), "FLOTILLA_SERVER="+f.Server.Addr)
 		s := attach(t, f)
 		s.config.Server = f.Server.Addr
 		return s
@@ -107,7 +105,7 @@ func TestReplicasShareRevocationsAndKeepEachOthersAdmins(t *testing.T) {
 	one.admin.OK("token", "revoke", "ci")
 	ended(codes.Unauthenticated, "revoked")
 
-	fleettest.Check(t, os.Remove(other.adminFile()))
+	fleettest.Check(t, os.Remove(other.Server.AdminFile()))
 	other.restart().admin.OK("whoami")
 	one.bearing(other.config.Token).Fails("whoami")
 	direct(2).admin.OK("whoami")

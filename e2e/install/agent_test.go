@@ -190,8 +190,7 @@ func TestPlainHelmAndTheInstallerTakeTurns(t *testing.T) {
 	s.check(err)
 	s.want("both changes", service.Annotations["by"]+" "+service.Annotations["then"], "installer helm")
 
-	out, err := s.flotilla.Run(t.Context(), "cluster", "remove", "dock")
-	s.check(err)
+	out := s.flotilla.Exits(0, "cluster", "remove", "dock")
 	fleettest.Mentions(t, out.Stderr, "still there", "flotilla cluster remove dock --kube-context")
 	s.flotilla.OK("cluster", "remove", "dock", kubeContext)
 	s.helm.OK("uninstall", "flotilla-server", "-n", s.namespace)

@@ -104,8 +104,7 @@ func TestTheOperatorsCertificatesAndAccount(t *testing.T) {
 	s.apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: ours, namespace: operator},
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}, subjects: [{kind: ServiceAccount, name: ours}]}`)
 
-	out, err := s.flotilla.Run(t.Context(), line...)
-	s.check(err)
+	out := s.flotilla.Exits(0, line...)
 	fleettest.Mentions(t, out.Stderr, "--client-cert")
 	fleettest.Mentions(t, s.flotilla.Fails("cluster", "list"), "certificate")
 	s.flotilla.OK(s.in("init", "--client-cert", file("me"), "--client-key", file("me.key"))...)

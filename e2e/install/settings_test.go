@@ -1,14 +1,11 @@
 package install_test
 
 import (
-	"crypto/rand"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -18,6 +15,7 @@ import (
 
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
 	"github.com/flotilla-sh/flotilla/e2e/internal/oidcserver"
+	"github.com/flotilla-sh/flotilla/e2e/internal/wire"
 	"github.com/flotilla-sh/flotilla/internal/testbed/objectstore"
 )
 
@@ -26,23 +24,8 @@ func (s site) proxy(tunnels *atomic.Int32) string {
 	service, err := cluster.Client.CoreV1().Services(s.namespace).Get(s.Context(), "flotilla-server", metav1.GetOptions{})
 	s.check(err)
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		far, err := objectstore.DialLoopback(r.Context(), "tcp", net.JoinHostPort(service.Spec.ClusterIP, "44134"))
-		if err != nil {
-			w.WriteHeader(http.StatusBadGateway)
-			return
-		}
-		defer far.Close()
-		near, _, err := http.NewResponseController(w).Hijack()
-		if err != nil {
-			return
-		}
 		tunnels.Add(1)
-		_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
-		go func() {
-			_, _ = io.Copy(near, far)
-			_ = near.Close()
-		}()
-		_, _ = io.Copy(far, near)
+		wire.Tunnel(r.Context(), w, net.JoinHostPort(service.Spec.ClusterIP, "44134"))
 	}))
 	s.Cleanup(proxy.Close)
 	return proxy.URL
@@ -81,11 +64,8 @@ extraVolumeMounts: [{name: issuer, mountPath: /etc/issuer}]
 	admin := fleettest.NewTool(t, s.flotilla.With("--cluster", "lock", "-n", "settings-shop"))
 	ada := fleettest.NewTool(t, admin.With("--token", token))
 	// A small blob would stay in its record.
-	var noise strings.Builder
-	for range 600 {
-		noise.WriteString(rand.Text())
-	}
-	chart := s.chart("x" + noise.String())
+	noise := fleettest.Noise(16 << 10)
+	chart := s.chart("x" + noise)
 	fleettest.Mentions(t, ada.Fails("install", "web", chart), "permission denied", "flotilla:oidc:ada")
 	s.allow("settings-shop", rbacv1.Subject{Kind: "User", Name: "flotilla:oidc:ada"})
 	ada.OK("install", "web", chart)
@@ -93,7 +73,7 @@ extraVolumeMounts: [{name: issuer, mountPath: /etc/issuer}]
 
 	// A new Pod has nothing in memory, and so reads the manifest from the bucket.
 	s.flotilla.OK(s.in("init", "--upgrade", "--image", nextServer)...)
-	fleettest.Mentions(t, ada.OK("get", "manifest", "web"), noise.String())
+	fleettest.Mentions(t, ada.OK("get", "manifest", "web"), noise)
 	s.flotilla.OK("cluster", "remove", "lock")
 	s.flotilla.OK(s.in("reset")...)
 }

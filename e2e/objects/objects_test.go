@@ -2,7 +2,6 @@
 package objects_test
 
 import (
-	"crypto/rand"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -21,12 +20,9 @@ import (
 
 // chart has too much in it for any of its blobs to stay in a record.
 func chart(t *testing.T) string {
-	var noise strings.Builder
-	for range 600 {
-		noise.WriteString(rand.Text())
-	}
+	noise := fleettest.Noise(16 << 10)
 	return fleettest.Chart(t, fleettest.Files{
-		"templates/noise.yaml":    fleettest.ConfigMap("noise", "x"+noise.String()),
+		"templates/noise.yaml":    fleettest.ConfigMap("noise", "x"+noise),
 		"templates/settings.yaml": fleettest.ConfigMap("settings", "{{ .Values.value | quote }}"),
 	})
 }

@@ -43,9 +43,7 @@ func TestMetricsCountWhatHappens(t *testing.T) {
 	s.Flotilla.OK("uninstall", "app")
 	wantSample(t, shared.Server.Daemon, `flotilla_releases_drifted 0`)
 
-	hook := "apiVersion: batch/v1\nkind: Job\nmetadata:\n  name: endless\n  annotations: {helm.sh/hook: pre-install}\n" +
-		"spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: none}]}}}\n"
-	install := s.Flotilla.Command(t.Context(), "install", "held", fleettest.Chart(t, fleettest.Files{"templates/hook.yaml": hook}))
+	install := s.Flotilla.Command(t.Context(), "install", "held", fleettest.Chart(t, fleettest.Files{"templates/hook.yaml": fleettest.HeldJob("pre-install")}))
 	fleettest.Check(t, install.Start())
 	wantSample(t, shared.Server.Daemon, `flotilla_queue_depth{state="running"} 1`, `flotilla_queue_oldest_seconds{state="running"} [\d.]*[1-9].*`)
 	wantSample(t, s.Agent, `flotilla_agent_releases_changing 1`)
@@ -77,7 +75,7 @@ func TestTheManualAndTheMonitoringFilesNameJustWhatIsExported(t *testing.T) {
 		note(page)
 	}, fleet.Local, fleet.GRPC)
 
-	for file, complete := range map[string]bool{"docs/observability.md": true, "deploy/monitoring/dashboard.json": true, "deploy/monitoring/alerts.yaml": false} {
+	for file, complete := range map[string]bool{"docs/operations.md": true, "deploy/monitoring/dashboard.json": true, "deploy/monitoring/alerts.yaml": false} {
 		text, err := os.ReadFile("../../" + file)
 		fleettest.Check(t, err)
 		if strings.HasSuffix(file, ".json") && !json.Valid(text) {

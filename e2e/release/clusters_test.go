@@ -24,9 +24,7 @@ type cluster struct {
 func newAgent(t *testing.T, s *fleettest.Scope, token string) *fleet.Daemon {
 	t.Helper()
 	agent := shared.Agent(s.Namespace, "--join", token, "--transport", string(s.Path), "--kubeconfig", s.Kubeconfig, "--namespace", s.Namespace)
-	fleettest.Check(t, agent.Launch())
-	t.Cleanup(agent.Kill)
-	return agent
+	return fleettest.Launch(t, agent)
 }
 
 func TestLifeOfACluster(t *testing.T) {

@@ -26,7 +26,7 @@ func TestDiffOfRevisionsAndOfClusters(t *testing.T) {
 		"markdown": {"### Release `", "```diff\n! password\n+ value\n```"},
 		"json":     {`"differs":true`, `{"key":"password","change":"changed"}`, `"path":"data.value","before":"default","after":"new"`, `"hidden":true`},
 	} {
-		out := x.exits(2, x.cli, "diff", "app", "--cluster", "via-grpc", "--detailed-exitcode", "-o", format)
+		out := x.cli.Exits(2, "diff", "app", "--cluster", "via-grpc", "--detailed-exitcode", "-o", format)
 		fleettest.Mentions(t, out.Stdout, parts...)
 		if strings.Contains(out.Stdout, "hunter") || strings.Contains(out.Stdout, "aHVudGVy") {
 			t.Errorf("the %s shows a password:\n%s", format, out.Stdout)

@@ -61,7 +61,7 @@ func TestWaitingClustersOutlastARestartOfTheServer(t *testing.T) {
 	x, dir := newTrio(t), t.TempDir()
 	// The post-renderer holds the first cluster just before it submits, until the server is gone.
 	held, resume := filepath.Join(dir, "held"), filepath.Join(dir, "resume")
-	renderer := script(t, `: > "$1"; until [ -e "$2" ]; do sleep 0.1; done; cat`)
+	renderer := fleettest.Script(t, `: > "$1"; until [ -e "$2" ]; do sleep 0.1; done; cat`)
 	cmd := x.all.Command(t.Context(), "install", "app", settings(t), "--parallel", "1",
 		"--post-renderer", renderer, "--post-renderer-args", held, "--post-renderer-args", resume)
 	log, err := os.Create(filepath.Join(dir, "log"))
@@ -73,10 +73,7 @@ func TestWaitingClustersOutlastARestartOfTheServer(t *testing.T) {
 		_, err := os.Stat(held)
 		return err
 	})
-	shared.Server.Kill()
-	fleettest.Check(t, os.WriteFile(resume, nil, 0o600))
-	fleettest.Check(t, shared.Server.Start(t.Context()))
-	fleettest.Check(t, shared.AwaitOnline(t.Context()))
+	fleettest.WhileDown(t, shared, func() { fleettest.Check(t, os.WriteFile(resume, nil, 0o600)) })
 	if err := cmd.Wait(); err != nil {
 		text, _ := os.ReadFile(log.Name())
 		t.Fatalf("%v\n%s", err, text)

@@ -17,11 +17,9 @@ func TestHistorySurvivesAKilledServer(t *testing.T) {
 		scopes = append(scopes, s)
 	}
 
-	shared.Server.Kill()
-	out, _ := shared.CLI.Run(t.Context(), "cluster", "list")
-	fleettest.Check(t, shared.Server.Start(t.Context()))
-	fleettest.Check(t, shared.AwaitOnline(t.Context()))
-	fleettest.Mentions(t, out.Stderr, shared.Server.Addr)
+	fleettest.WhileDown(t, shared, func() {
+		fleettest.Mentions(t, fleettest.NewTool(t, shared.CLI).Fails("cluster", "list"), shared.Server.Addr)
+	})
 
 	for _, s := range scopes {
 		s.WantHistory("app", "1 superseded, 2 deployed")

@@ -3,8 +3,6 @@ package release_test
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"google.golang.org/grpc"
@@ -15,11 +13,9 @@ import (
 	"google.golang.org/grpc/metadata"
 	reflectionv1 "google.golang.org/grpc/reflection/grpc_reflection_v1"
 	"google.golang.org/grpc/status"
-	"sigs.k8s.io/yaml"
 
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleet"
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
-	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -37,10 +33,7 @@ func TestProbes(t *testing.T) {
 // TestStandardGRPC uses the server as a generic tool such as grpcurl would.
 func TestStandardGRPC(t *testing.T) {
 	t.Parallel()
-	data, err := os.ReadFile(filepath.Join(shared.Server.DataDir, "admin.yaml"))
-	fleettest.Check(t, err)
-	var admin client.Config
-	fleettest.Check(t, yaml.Unmarshal(data, &admin))
+	admin := fleettest.Admin(t, shared.Server)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(admin.CACert))
 	dial := func(security credentials.TransportCredentials) *grpc.ClientConn {

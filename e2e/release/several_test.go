@@ -44,18 +44,9 @@ type entry struct {
 	Error                                   struct{ Reason string }
 }
 
-func (x trio) exits(status int, tool fleettest.Tool, args ...string) fleet.Output {
-	x.t.Helper()
-	out, _ := tool.Run(x.t.Context(), args...)
-	if out.Status != status {
-		x.t.Fatalf("%q: exit status %d, want %d\n%s%s", args, out.Status, status, out.Stdout, out.Stderr)
-	}
-	return out
-}
-
 func (x trio) entries(status int, tool fleettest.Tool, args ...string) (entries []entry) {
 	x.t.Helper()
-	fleettest.Check(x.t, json.Unmarshal([]byte(x.exits(status, tool, append(args, "-o", "json")...).Stdout), &entries))
+	fleettest.Check(x.t, json.Unmarshal([]byte(tool.Exits(status, append(args, "-o", "json")...).Stdout), &entries))
 	return entries
 }
 
@@ -87,12 +78,6 @@ func (x trio) wantLive(want string) {
 	}
 }
 
-func script(t *testing.T, body string) string {
-	path := filepath.Join(t.TempDir(), "script")
-	fleettest.Check(t, os.WriteFile(path, []byte("#!/bin/sh\n"+body+"\n"), 0o700))
-	return path
-}
-
 func TestEveryVerbOnSeveralClusters(t *testing.T) {
 	t.Parallel()
 	x, chart := newTrio(t), settings(t)
@@ -100,20 +85,20 @@ func TestEveryVerbOnSeveralClusters(t *testing.T) {
 	fleettest.Mentions(t, x.cli.Fails("install", "app", chart, "--cluster", "local", "--cluster", "zembla"), "not found: zembla")
 	x.want(x.entries(0, x.all, "install", "app", chart, "--dry-run=server"), versionOf, onAll("1"))
 	dir := t.TempDir()
-	x.exits(0, x.all, "template", "app", chart, "--output-dir", dir)
+	x.all.Exits(0, "template", "app", chart, "--output-dir", dir)
 	_, err := os.Stat(filepath.Join(dir, "via-nats", "sample", "templates", "settings.yaml"))
 	fleettest.Check(t, err)
 
-	out := x.exits(0, x.all, "install", "app", chart)
+	out := x.all.Exits(0, "install", "app", chart)
 	fleettest.Mentions(t, out.Stdout, "Open the shop.", "local   \tsucceeded\t1", "via-grpc\tsucceeded\t1", "via-nats\tsucceeded\t1")
 	fleettest.Mentions(t, out.Stderr, "via-nats |   created   ConfigMap", "Done: 3 succeeded.")
 
 	// Each cluster's files pass the post-renderer, at that cluster's own revision.
 	x.cli.OK("upgrade", "app", chart, "--cluster", "local")
-	x.want(x.entries(0, x.all, "upgrade", "app", chart, "--set", "value=raw", "--post-renderer", script(t, "sed s/raw/cooked/")), versionOf, "local=3 via-grpc=2 via-nats=2")
+	x.want(x.entries(0, x.all, "upgrade", "app", chart, "--set", "value=raw", "--post-renderer", fleettest.Script(t, "sed s/raw/cooked/")), versionOf, "local=3 via-grpc=2 via-nats=2")
 	x.wantLive("cooked")
 	x.want(x.entries(0, x.all, "get", "values", "app"), func(e entry) any { return e.Values.Value }, onAll("raw"))
-	fleettest.Mentions(t, x.exits(0, x.all, "status", "app").Stdout, "# Cluster: via-grpc\nNAME: app")
+	fleettest.Mentions(t, x.all.OK("status", "app"), "# Cluster: via-grpc\nNAME: app")
 	x.want(x.entries(0, x.all, "history", "app", "--max", "1"), func(e entry) any { return e.Revision }, "local=3 via-grpc=2 via-nats=2")
 
 	first := x.entries(0, x.all, "rollback", "app", "--detach", "--idempotency-key", "back")
@@ -143,12 +128,12 @@ func TestAnOfflineClusterHoldsUpNoOther(t *testing.T) {
 	fleettest.Check(t, shared.AwaitState(t.Context(), away, "offline"))
 
 	fleettest.Files{"Chart.yaml": "apiVersion: v2\nname: sample\nversion: 0.2.0\n"}.Write(t, chart)
-	out := x.exits(1, both, "upgrade", "app", chart, "--parallel", "1")
+	out := both.Exits(1, "upgrade", "app", chart, "--parallel", "1")
 	fleettest.Mentions(t, out.Stdout, "\tsucceeded\t2", "\tfailed", "offline")
 	fleettest.Mentions(t, out.Stderr, "Error: failed on "+away+" (1 succeeded, 1 failed)")
 
-	fleettest.Mentions(t, x.exits(0, x.cli, "list").Stdout, "behind sample-0.2.0\toffline since ")
-	fleettest.Mentions(t, x.exits(0, x.cli, "list", "--skew").Stdout, away+" (offline)")
+	fleettest.Mentions(t, x.cli.OK("list"), "behind sample-0.2.0\toffline since ")
+	fleettest.Mentions(t, x.cli.OK("list", "--skew"), away+" (offline)")
 	if all := fleettest.JSON[[]map[string]string](x.cli, "list"); all[0]["cluster_state"] != "offline" || all[0]["cluster_last_seen"] == "" || all[0]["skew"] != "behind" || all[1]["skew"] != "newest" {
 		t.Errorf("the fleet's list is %v", all)
 	}

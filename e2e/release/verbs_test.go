@@ -141,8 +141,7 @@ func TestHistoryMax(t *testing.T) {
 func TestProgressInAPipeIsPlainLines(t *testing.T) {
 	t.Parallel()
 	s := fleettest.NewScope(t, shared, fleet.GRPC)
-	out, err := s.Flotilla.Run(t.Context(), "install", "shop", storefront, "--wait")
-	fleettest.Check(t, err)
+	out := s.Flotilla.Exits(0, "install", "shop", storefront, "--wait")
 	if out.Stderr == "" || strings.ContainsAny(out.Stdout+out.Stderr, "\x1b\r") {
 		t.Errorf("want progress without terminal codes, got %q and %q", out.Stderr, out.Stdout)
 	}

@@ -50,9 +50,9 @@ releases:
 	w.steer(0, "succeeded: ready ready ready ready ready ready", "rollout", "watch", id)
 	widget := "/apis/" + w.namespace + ".example/v1/namespaces/" + w.namespace + "-tenant/widgets/one"
 	fleettest.Check(t, w.core(second).RESTClient().Get().AbsPath(widget).Do(t.Context()).Error())
-	w.exits(0, "plan", "-f", file, "--detailed-exitcode")
+	w.Exits(0, "plan", "-f", file, "--detailed-exitcode")
 
-	fleettest.Mentions(t, w.exits(0, "rollout", "undo", id).Stdout, "2 undone", "CustomResourceDefinition widgets.")
+	fleettest.Mentions(t, w.OK("rollout", "undo", id), "2 undone", "CustomResourceDefinition widgets.")
 	w.wantValues("- - -")
 }
 
@@ -61,12 +61,12 @@ func TestTheExampleFleetFile(t *testing.T) {
 	w := newWorld(t)
 	const example = "../../examples/fleet/fleet.yaml"
 	p := w.plan("-f", example, "--soak=1s")
-	w.exits(0, "plan", "show", p.ID)
+	w.Exits(0, "plan", "show", p.ID)
 	r := w.steer(4, "awaiting-approval: ready ready ready ready pending pending", "apply", p.ID)
 	w.steer(0, "succeeded: ready ready ready ready ready ready", "rollout", "approve", r.ID)
 
 	page, err := w.core(second).ConfigMaps("shop").Get(t.Context(), "storefront", metav1.GetOptions{})
 	fleettest.Check(t, err)
 	fleettest.Mentions(t, page.Data["index.html"], "Willkommen")
-	fleettest.Mentions(t, w.exits(0, "plan", "-f", example, "--detailed-exitcode").Stdout, "3 clusters, no changes")
+	fleettest.Mentions(t, w.OK("plan", "-f", example, "--detailed-exitcode"), "3 clusters, no changes")
 }

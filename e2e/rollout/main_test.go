@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -84,19 +83,6 @@ func (w *world) addAccount(path fleet.Path, name string) {
 	}
 }
 
-// exits runs a command that must end with a status.
-func (w *world) exits(status int, args ...string) fleet.Output {
-	w.t.Helper()
-	ctx, cancel := context.WithTimeout(w.t.Context(), 4*time.Minute)
-	defer cancel()
-	out, _ := w.Run(ctx, args...)
-	if out.Status != status {
-		w.t.Fatalf("%s: exit status %d, want %d\n%s%s", strings.Join(args, " "), out.Status, status, out.Stderr, out.Stdout)
-	}
-	w.t.Logf("$ flotilla %s\n%s%.6000s", strings.Join(args, " "), out.Stderr, out.Stdout)
-	return out
-}
-
 // file writes a fleet file, in which CHART stands for the test chart.
 func (w *world) file(text string) string {
 	w.t.Helper()
@@ -162,7 +148,7 @@ func (r rollout) String() string {
 // steer runs a command that must end with a status, and with the rollout as wanted.
 func (w *world) steer(status int, want string, args ...string) (r rollout) {
 	w.t.Helper()
-	out := w.exits(status, append(args, "-o", "json")...)
+	out := w.Exits(status, append(args, "-o", "json")...)
 	fleettest.Check(w.t, json.Unmarshal([]byte(out.Stdout), &r))
 	w.want(r, want)
 	return r
@@ -238,9 +224,7 @@ func (w *world) held(path fleet.Path) (uid types.UID) {
 func (w *world) letGo(path fleet.Path) {
 	w.t.Helper()
 	w.held(path)
-	patch := []byte(`{"metadata":{"annotations":{"testbed.flotilla.sh/outcome":null}}}`)
-	_, err := w.core(path).Pods(w.namespace).Patch(w.t.Context(), "hook", types.MergePatchType, patch, metav1.PatchOptions{})
-	fleettest.Check(w.t, err)
+	fleettest.LetGo(w.t, w.core(path).Pods(w.namespace), "hook")
 }
 
 // holding returns a fleet file that gives "app" the value "new" in waves of one

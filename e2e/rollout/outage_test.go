@@ -26,7 +26,7 @@ func TestOfflineCluster(t *testing.T) {
 	fleettest.Mentions(t, deferring.Fails("apply", waits.ID), "via-grpc", "--offline=defer")
 	deferring.wantValues("- - -")
 	waiting := deferring.steer(4, "running: ready deferred ready", "apply", waits.ID, "--offline=defer")
-	fleettest.Mentions(t, deferring.exits(0, "rollout", "status", waiting.ID).Stdout, "via-grpc: deferred")
+	fleettest.Mentions(t, deferring.OK("rollout", "status", waiting.ID), "via-grpc: deferred")
 
 	undone := undoing.steer(4, "running: ready deferred ready", "apply", dropped.ID)
 	undoing.steer(0, "undone: undone untouched undone", "rollout", "undo", undone.ID)
@@ -34,7 +34,7 @@ func TestOfflineCluster(t *testing.T) {
 
 	partial := unplanned.planApp("--offline=defer")
 	unplanned.want(partial, "change local via-nats, unplanned via-grpc")
-	fleettest.Mentions(t, unplanned.exits(4, "plan", "app", chart, "--cluster=via-grpc", "--detailed-exitcode").Stdout, "1 unplanned via-grpc", "offline")
+	fleettest.Mentions(t, unplanned.Exits(4, "plan", "app", chart, "--cluster=via-grpc", "--detailed-exitcode").Stdout, "1 unplanned via-grpc", "offline")
 
 	revive()
 	deferring.await(waiting.ID, "succeeded: ready ready ready")
@@ -43,7 +43,7 @@ func TestOfflineCluster(t *testing.T) {
 	finished.await(done.ID, "undone: undone undone undone")
 	finished.wantValues("- - -")
 	// Being back does not get it a change that nobody has seen.
-	fleettest.Mentions(t, unplanned.exits(4, "apply", partial.ID).Stdout, "succeeded", "unplanned, and not changed: via-grpc")
+	fleettest.Mentions(t, unplanned.Exits(4, "apply", partial.ID).Stdout, "succeeded", "unplanned, and not changed: via-grpc")
 	unplanned.wantValues("default - default")
 }
 

@@ -2,8 +2,6 @@ package rollout_test
 
 import (
 	"encoding/base64"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -24,7 +22,7 @@ func TestPlanGroupsClustersByTheirLiveDiff(t *testing.T) {
 	w.want(p, "change local via-grpc, change via-nats")
 	w.wantValues("old old edited")
 	for _, format := range []string{"table", "markdown"} {
-		text := w.exits(2, "plan", "show", p.ID, "-o", format, "--detailed-exitcode").Stdout
+		text := w.Exits(2, "plan", "show", p.ID, "-o", format, "--detailed-exitcode").Stdout
 		fleettest.Mentions(t, text, "3 clusters, 2 distinct diffs", "data.value: old → new", "data.value: edited → new  (set by by-hand",
 			"- ConfigMap "+w.namespace+"/app-extra", "data.password: (hidden)", "Hooks at post-upgrade: Pod hook", "flotilla apply "+p.ID)
 		wantNone(t, text, "\x1b", "first-password", "second-password")
@@ -33,7 +31,7 @@ func TestPlanGroupsClustersByTheirLiveDiff(t *testing.T) {
 
 	w.steer(0, "succeeded: ready ready ready", "apply", p.ID)
 	w.wantValues("new new new")
-	fleettest.Mentions(t, w.exits(3, "apply", p.ID).Stderr, "stale", "has been applied")
+	fleettest.Mentions(t, w.Exits(3, "apply", p.ID).Stderr, "stale", "has been applied")
 }
 
 // wantNone fails the test if a text holds any of the parts, plain or in base64.
@@ -70,7 +68,7 @@ releases:
 	w.want(w.plan("-f", file, "--cluster-selector", "region=eu"), "change via-grpc")
 	p := w.plan("-f", file)
 	for _, format := range []string{"table", "markdown", "json"} {
-		shown := w.exits(0, "plan", "show", p.ID, "--full", "-o", format).Stdout
+		shown := w.OK("plan", "show", p.ID, "--full", "-o", format)
 		wantNone(t, shown, "open-sesame")
 		fleettest.Mentions(t, shown, "(hidden)", "mapped")
 	}
@@ -87,15 +85,15 @@ releases:
 	fleettest.Mentions(t, w.Fails("plan", "-f", w.file(strings.Replace(text, ", optional: true", "", 1))), "can't be applied", "ConfigMap "+w.namespace+"/own")
 	w.edit(third, `{"data": {"value": "edited"}}`)
 	for _, args := range [][]string{{"drift", "app"}, {"diff", "app", "--cluster", "local"}} {
-		shown := w.exits(0, append(args, "--cluster", third.ClusterName())...).Stdout
+		shown := w.OK(append(args, "--cluster", third.ClusterName())...)
 		wantNone(t, shown, "open-sesame")
 		fleettest.Mentions(t, shown, "(hidden)")
 	}
 	w.edit(third, `{"data": {"value": "open-sesame"}}`)
 	bare, _, _ := strings.Cut(text, "    values:")
 	emptied := w.plan("-f", w.file(bare))
-	wantNone(t, w.exits(0, "plan", "show", emptied.ID, "--cluster", "local").Stdout, "(hidden)")
-	wantNone(t, w.exits(0, "plan", "show", emptied.ID, "--full").Stdout, "open-sesame")
+	wantNone(t, w.OK("plan", "show", emptied.ID, "--cluster", "local"), "(hidden)")
+	wantNone(t, w.OK("plan", "show", emptied.ID, "--full"), "open-sesame")
 	w.OK("apply", emptied.ID)
 	w.wantValues("default default default")
 }
@@ -105,7 +103,7 @@ func TestAPlanThatWouldFailCannotBeApplied(t *testing.T) {
 	w := newWorld(t)
 	_, err := w.core(second).ConfigMaps(w.namespace).Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "app"}, Data: map[string]string{"value": "theirs"}}, metav1.CreateOptions{})
 	fleettest.Check(t, err)
-	text := w.exits(1, "plan", "app", chart, everywhere).Stdout
+	text := w.Exits(1, "plan", "app", chart, everywhere).Stdout
 	fleettest.Mentions(t, text, "1 failed    via-grpc")
 	id := strings.TrimSuffix(strings.Fields(text)[1], ":")
 	fleettest.Mentions(t, w.Fails("apply", id), "can't be applied")
@@ -117,8 +115,7 @@ func TestPostRendererRunsForEachCluster(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.OK("install", "app", chart, "--cluster", "via-nats")
-	script := filepath.Join(w.dir, "rewrite")
-	fleettest.Check(t, os.WriteFile(script, []byte("#!/bin/sh\nsed s/typed/rewritten/\n"), 0o700))
+	script := fleettest.Script(t, "sed s/typed/rewritten/")
 	args := []string{"--set=value=typed", "--post-renderer", script}
 	w.steer(0, "succeeded: ready ready ready", "apply", w.planApp(args...).ID)
 	w.wantValues("rewritten rewritten rewritten")
@@ -132,15 +129,15 @@ func TestStalePlansAreRefused(t *testing.T) {
 	next := func(args ...string) string {
 		return w.planApp(append(args, "--set=value=new,workload=ok")...).ID
 	}
-	fleettest.Mentions(t, w.exits(3, "apply", next("--ttl=1ns")).Stderr, "stale", "expired")
+	fleettest.Mentions(t, w.Exits(3, "apply", next("--ttl=1ns")).Stderr, "stale", "expired")
 
 	id := next()
 	w.edit(third, `{"data":{"value":"edited"}}`)
-	fleettest.Mentions(t, w.exits(3, "apply", id).Stderr, "stale", "via-nats", "ConfigMap")
+	fleettest.Mentions(t, w.Exits(3, "apply", id).Stderr, "stale", "via-nats", "ConfigMap")
 
 	id = next()
 	w.OK("rollback", "app", "1", "--cluster", "via-grpc")
-	fleettest.Mentions(t, w.exits(3, "apply", id).Stderr, "stale", "via-grpc", "revision 2")
+	fleettest.Mentions(t, w.Exits(3, "apply", id).Stderr, "stale", "via-grpc", "revision 2")
 	w.wantValues("old old edited")
 
 	// Neither a status nor a field that the chart doesn't declare counts.
@@ -158,7 +155,7 @@ func TestAClusterIsCheckedAgainAtItsTurn(t *testing.T) {
 	w.install()
 	r := w.steer(4, "awaiting-approval: ready pending pending", "apply", w.planApp("--set=value=new", "--wave=1", "--approval", "--parallel=1").ID)
 	w.edit(second, `{"data":{"value":"edited"}}`)
-	fleettest.Mentions(t, w.exits(3, "rollout", "approve", r.ID).Stdout, "halted", "has been changed since the plan", "--skip-failed")
+	fleettest.Mentions(t, w.Exits(3, "rollout", "approve", r.ID).Stdout, "halted", "has been changed since the plan", "--skip-failed")
 	w.wantValues("new edited old")
 	w.steer(1, "failed: ready failed ready", "rollout", "resume", r.ID, "--skip-failed")
 	w.wantValues("new edited new")

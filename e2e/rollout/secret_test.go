@@ -28,8 +28,8 @@ releases:
     values:
       - secret: {name: own, key: word, targetPath: word}
 `))
-	applied := w.exits(1, "apply", p.ID)
-	history := w.exits(0, "history", "app", "--cluster", first.ClusterName())
+	applied := w.Exits(1, "apply", p.ID)
+	history := w.Exits(0, "history", "app", "--cluster", first.ClusterName())
 	for _, shown := range []string{applied.Stdout + applied.Stderr, history.Stdout} {
 		wantNone(t, shown, word)
 		fleettest.Mentions(t, shown, "(hidden)")

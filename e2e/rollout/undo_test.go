@@ -14,7 +14,7 @@ func TestUndoReturnsEachClusterToItsOwnRevision(t *testing.T) {
 	w.OK("upgrade", "app", chart, "--cluster=via-grpc", "--set=value=two")
 	r := w.steer(0, "succeeded: ready ready ready", "apply", w.planApp("--set=value=new,hook=ok").ID)
 
-	fleettest.Mentions(t, w.exits(0, "rollout", "undo", r.ID).Stdout, "3 undone", "does not undo", "Pod hook")
+	fleettest.Mentions(t, w.OK("rollout", "undo", r.ID), "3 undone", "does not undo", "Pod hook")
 	w.wantValues("one two -")
 	w.steer(0, "undone: undone undone undone", "rollout", "undo", r.ID)
 	w.wantHistory(second, "1 superseded, 2 superseded, 3 superseded, 4 deployed")
@@ -38,7 +38,7 @@ func TestUndoLeavesAReleaseThatHasChangedSince(t *testing.T) {
 	w.install()
 	r := w.steer(0, "succeeded: ready ready ready", "apply", w.planApp("--set=value=new").ID)
 	w.OK("upgrade", "app", chart, "--cluster=via-grpc", "--set=value=hotfix")
-	fleettest.Mentions(t, w.exits(1, "rollout", "undo", r.ID).Stdout, "partly undone", "via-grpc: not undone", "has changed")
+	fleettest.Mentions(t, w.Exits(1, "rollout", "undo", r.ID).Stdout, "partly undone", "via-grpc: not undone", "has changed")
 	w.wantValues("old hotfix old")
 }
 

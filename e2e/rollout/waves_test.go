@@ -22,12 +22,12 @@ func TestAHaltedWaveIsResumed(t *testing.T) {
 	w.addAccount(first, "gate")
 	w.addAccount(third, "gate")
 	p := w.planApp(gated, "--wave=staging:env=staging", "--wave=canary:1")
-	out := w.exits(1, "apply", p.ID)
+	out := w.Exits(1, "apply", p.ID)
 	id := fleettest.JSON[rollout](w.Tool, "apply", p.ID, "--detach").ID
 	fleettest.Mentions(t, out.Stdout, "staging  1/1 ready", "canary   halted: 1 failed", "via-grpc: ", "gate", "rest     1 untouched",
 		fmt.Sprintf("Next: flotilla rollout resume %[1]s --retry-failed, or flotilla rollout undo %[1]s\n", id))
 	fleettest.Mentions(t, out.Stderr, "local: ready at revision 2", "via-grpc: failed")
-	fleettest.Mentions(t, w.exits(0, "rollout", "list").Stdout, id)
+	fleettest.Mentions(t, w.OK("rollout", "list"), id)
 	w.wantHistory(third, "1 deployed")
 
 	fleettest.Mentions(t, w.Fails("rollout", "resume", id), "--retry-failed")
@@ -49,7 +49,7 @@ func TestFailureBudgetRetriesAndRollback(t *testing.T) {
 		t.Errorf("%d attempts, want 2", r.Targets[0].Attempts)
 	}
 	w.wantValues("old new new")
-	fleettest.Mentions(t, w.exits(0, "rollout", "status", r.ID).Stdout, "local: failed, rolled back to revision 1")
+	fleettest.Mentions(t, w.OK("rollout", "status", r.ID), "local: failed, rolled back to revision 1")
 }
 
 func TestARetryCanSucceed(t *testing.T) {
@@ -71,7 +71,7 @@ func TestReadinessAndTestsAreTheGate(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	p := w.planApp("--set=workload=hang", "--wave=1", "--timeout=2s")
-	fleettest.Mentions(t, w.exits(1, "apply", p.ID).Stdout, "halted", "Deployment")
+	fleettest.Mentions(t, w.Exits(1, "apply", p.ID).Stdout, "halted", "Deployment")
 	w.wantValues("default - -")
 
 	w = newWorld(t)
@@ -93,7 +93,7 @@ func TestApprovalAndSoak(t *testing.T) {
 	w := newWorld(t)
 	p := w.planApp("--set=workload=ok", "--wave=canary:ring=canary", "--soak=2s", "--approval")
 	began := time.Now()
-	out := w.exits(4, "apply", p.ID)
+	out := w.Exits(4, "apply", p.ID)
 	if took := time.Since(began); took < 2*time.Second {
 		t.Errorf("the soak was over in %s", took)
 	}
@@ -123,7 +123,7 @@ rollout:
 		[]byte(`{"spec":{"template":{"metadata":{"annotations":{"testbed.flotilla.sh/outcome":"fail"}}}}}`), metav1.PatchOptions{})
 	fleettest.Check(t, err)
 	w.letGo(first)
-	fleettest.Mentions(t, w.exits(1, "rollout", "watch", id).Stdout, "halted", "after the soak", "Deployment")
+	fleettest.Mentions(t, w.Exits(1, "rollout", "watch", id).Stdout, "halted", "after the soak", "Deployment")
 	w.wantValues("default default -")
 }
 

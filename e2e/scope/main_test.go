@@ -4,7 +4,6 @@
 package scope_test
 
 import (
-	"context"
 	"crypto/rand"
 	"fmt"
 	"os"
@@ -108,9 +107,7 @@ func (s *site) add() (name, token string) {
 func (s *site) launch(name, token string, env []string, args ...string) *fleet.Daemon {
 	agent := shared.Agent(name, append([]string{"--join", token, "--kubeconfig", s.kubeconfig, "--namespace", s.Namespace}, args...)...)
 	agent.Command.Env = env
-	fleettest.Check(s.t, agent.Launch())
-	s.t.Cleanup(agent.Kill)
-	return agent
+	return fleettest.Launch(s.t, agent)
 }
 
 // join starts an agent for a new cluster, and returns that one's name.
@@ -122,10 +119,7 @@ func (s *site) join(args ...string) string {
 
 func (s *site) online(name string, agent *fleet.Daemon) {
 	s.t.Helper()
-	fleettest.Check(s.t, agent.Await(s.t.Context(), func(ctx context.Context) error {
-		_, err := agent.Probe(ctx, "/readiness")
-		return err
-	}))
+	fleettest.Check(s.t, agent.AwaitReady(s.t.Context()))
 	fleettest.Check(s.t, shared.AwaitState(s.t.Context(), name, "online"))
 }
 
@@ -148,9 +142,7 @@ func (s *site) chart(templates ...string) string {
 
 // fleetFile writes one whose releases are given as the insides of YAML maps.
 func (s *site) fleetFile(releases ...string) string {
-	dir := s.t.TempDir()
-	fleettest.Files{"fleet.yaml": "releases:\n- {" + strings.Join(releases, "}\n- {") + "}\n"}.Write(s.t, dir)
-	return filepath.Join(dir, "fleet.yaml")
+	return fleettest.File(s.t, "releases:\n- {"+strings.Join(releases, "}\n- {")+"}\n")
 }
 
 // wantNothing checks that a namespace doesn't have the chart's ConfigMap.

@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"encoding/pem"
 	"errors"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -13,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
+	"github.com/flotilla-sh/flotilla/e2e/internal/wire"
 	"github.com/flotilla-sh/flotilla/internal/jointoken"
 )
 
@@ -30,22 +30,7 @@ func connect(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusForbidden)
 		return
 	}
-	server, err := new(net.Dialer).DialContext(r.Context(), "tcp", net.JoinHostPort("127.0.0.1", port))
-	if err != nil {
-		w.WriteHeader(http.StatusBadGateway)
-		return
-	}
-	defer server.Close()
-	client, _, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		return
-	}
-	_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
-	go func() {
-		_, _ = io.Copy(client, server)
-		_ = client.Close()
-	}()
-	_, _ = io.Copy(server, client)
+	wire.Tunnel(r.Context(), w, net.JoinHostPort("127.0.0.1", port))
 }
 
 // addBehindProxy returns a cluster whose token names the server by the hidden host.

@@ -19,14 +19,14 @@ func TestTheArchive(t *testing.T) {
 	build(t, nil, "make", "-C", checkout, "dist", "PLATFORMS="+platform, "VERSION="+version, "DIST="+dist)
 
 	archive := filepath.Join(dist, name+".tar.gz")
-	if got, want := read(t, dist, "checksums.txt"), fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256([]byte(read(t, archive))), name); got != want {
+	if got, want := fleettest.Read(t, dist, "checksums.txt"), fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256([]byte(fleettest.Read(t, archive))), name); got != want {
 		t.Errorf("checksums.txt is %q, want %q", got, want)
 	}
 	build(t, nil, "tar", "-xzf", archive, "-C", unpacked)
 	wantFiles(t, unpacked, name)
 	bin := filepath.Join(unpacked, name)
 	wantFiles(t, bin, append([]string{"LICENSE", "completions", "plugin.complete", "plugin.yaml"}, programs...)...)
-	if read(t, bin, "LICENSE") != read(t, checkout, "LICENSE") {
+	if fleettest.Read(t, bin, "LICENSE") != fleettest.Read(t, checkout, "LICENSE") {
 		t.Error("the licence differs")
 	}
 	for _, program := range programs {
@@ -37,14 +37,14 @@ func TestTheArchive(t *testing.T) {
 	t.Run("completion", func(t *testing.T) { testCompletion(t, s, bin) })
 	t.Run("Helm plugin", func(t *testing.T) { testPlugin(t, s, archive) })
 	t.Run("reference", func(t *testing.T) {
-		if build(t, nil, filepath.Join(checkout, "tools", "reference.sh"), bin)+"\n" != read(t, checkout, "docs", "reference.md") {
+		if build(t, nil, filepath.Join(checkout, "tools", "reference.sh"), bin)+"\n" != fleettest.Read(t, checkout, "docs", "reference.md") {
 			t.Error("docs/reference.md is out of date: run make reference")
 		}
 	})
 }
 
 func wantPortable(t *testing.T, path string) {
-	if strings.Contains(read(t, path), checkout+"/internal/") {
+	if strings.Contains(fleettest.Read(t, path), checkout+"/internal/") {
 		t.Errorf("%s holds the checkout's path", path)
 	}
 	if runtime.GOOS == "linux" {
@@ -68,7 +68,7 @@ echo "${COMPREPLY[@]}"`
 func testCompletion(t *testing.T, s site, bin string) {
 	cli := s.tool(t, filepath.Join(bin, "flotilla"))
 	for shell, file := range map[string]string{"bash": "flotilla.bash", "zsh": "_flotilla", "fish": "flotilla.fish", "powershell": "flotilla.ps1"} {
-		if cli.OK("completion", shell) != read(t, bin, "completions", file) {
+		if cli.OK("completion", shell) != fleettest.Read(t, bin, "completions", file) {
 			t.Errorf("%s is not what flotilla completion %s prints", file, shell)
 		}
 	}
@@ -76,6 +76,7 @@ func testCompletion(t *testing.T, s site, bin string) {
 	cli.OK("cluster", "add", "spare")
 	for line, want := range map[string]string{
 		"list --cluster ":                        "archive spare",
+		"list --cluster archive,s":               "archive,spare",
 		"cluster show s":                         "spare",
 		"token create ci --cluster a":            "archive",
 		"token create ci --role d":               "deployer",
@@ -84,11 +85,16 @@ func testCompletion(t *testing.T, s site, bin string) {
 		"upgrade --cluster archive -n archive w": "web",
 		"history --cluster spare -n archive ":    "",
 		"status ":                                "",
-		"status -n archive --token wrong ":       "",
 	} {
 		args := append([]string{"-c", tab, filepath.Join(bin, "completions", "flotilla.bash"), cli.Path}, strings.Split(line, " ")...)
 		if got := strings.TrimSpace(s.tool(t, "bash").OK(args...)); got != want {
 			t.Errorf("flotilla %s<Tab> offers %q, want %q", line, got, want)
+		}
+	}
+	// After any other directive, a shell offers files.
+	for _, line := range []string{"status -n archive --token wrong ", "plan show "} {
+		if got := cli.OK(strings.Split("__complete "+line, " ")...); got != ":4\n" {
+			t.Errorf("flotilla %s<Tab> gives %q, want nothing and no files", line, got)
 		}
 	}
 }

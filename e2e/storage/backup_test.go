@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
@@ -41,7 +40,7 @@ func TestBackupAndKeyAreAllThatANewMachineNeeds(t *testing.T) {
 	fleettest.Mentions(t, server(t, dir).Fails("backup", backup), "exists")
 	fleettest.Mentions(t, server(t, dir).Fails("restore", backup, "--replace"), "another flotilla-server")
 
-	whileDown(t, func() {
+	fleettest.WhileDown(t, shared, func() {
 		fleettest.Mentions(t, server(t, dir).Fails("restore", backup), "already holds a store", "--replace")
 		lost := filepath.Join(t.TempDir(), "lost")
 		fleettest.Check(t, os.Rename(dir, lost))
@@ -62,7 +61,7 @@ func TestServerRefusesToStart(t *testing.T) {
 			"--listen", testbed.FreeAddr(), "--nats-listen", testbed.FreeAddr(), "--probe-listen", testbed.FreeAddr())...)
 	}
 	fleettest.Mentions(t, start(), "another flotilla-server is using the data directory")
-	whileDown(t, func() {
+	fleettest.WhileDown(t, shared, func() {
 		key := filepath.Join(t.TempDir(), "other.key")
 		fleettest.Mentions(t, start("--key-file", key), key+" is missing")
 		if _, err := os.Stat(key); err == nil {
@@ -78,11 +77,8 @@ func TestNothingIsReadableInTheFiles(t *testing.T) {
 	const password = "Zq7hunter2xVw9Kp"
 	a := newApp(t)
 	a.set(password, "--description", password)
-	admin, err := os.ReadFile(filepath.Join(shared.Server.DataDir, "admin.yaml"))
-	fleettest.Check(t, err)
-	_, token, _ := strings.Cut(string(admin), "\ntoken: ")
 	// The magic numbers of zstd and gzip would give away content that is only compressed.
-	hidden := []string{password, strings.Fields(token)[0], "kind: ConfigMap", "PRIVATE KEY", "\x28\xb5\x2f\xfd\x00", "\x1f\x8b\x08\x00\x00"}
+	hidden := []string{password, fleettest.Admin(t, shared.Server).Token, "kind: ConfigMap", "PRIVATE KEY", "\x28\xb5\x2f\xfd\x00", "\x1f\x8b\x08\x00\x00"}
 
 	database := filepath.Join(shared.Server.DataDir, "flotilla.db")
 	var files []byte

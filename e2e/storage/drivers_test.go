@@ -65,9 +65,7 @@ func TestReleaseLivesOnThroughEveryDriver(t *testing.T) {
 	defer database.Stop()
 	url, err := database.NewDatabase(ctx)
 	fleettest.Check(t, err)
-	admin, err := os.ReadFile(fleet.AdminConfig(filepath.Dir(shared.Server.DataDir)))
-	fleettest.Check(t, err)
-	firstToken := strings.Fields(strings.SplitAfter(string(admin), "\ntoken: ")[1])[0]
+	firstToken := fleettest.Admin(t, shared.Server).Token
 
 	namespace := a.Namespace + "-server"
 	on := func(flags ...string) []string {

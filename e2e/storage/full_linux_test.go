@@ -1,13 +1,10 @@
 package storage_test
 
 import (
-	"fmt"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
 )
@@ -50,38 +47,20 @@ func TestFullDiskRefusesNewWork(t *testing.T) {
 func TestFullDiskLosesNoAcceptedWork(t *testing.T) {
 	for name, recovery := range map[string]func(t *testing.T, free func()){
 		"space is freed":       func(_ *testing.T, free func()) { free() },
-		"the server is killed": func(t *testing.T, _ func()) { whileDown(t, func() {}) },
+		"the server is killed": func(t *testing.T, _ func()) { fleettest.WhileDown(t, shared, func() {}) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newApp(t)
 			a.set("one")
-			// No controller runs here, so the hook lasts until the test completes it.
-			fleettest.Files{"templates/gate.yaml": `apiVersion: batch/v1
-kind: Job
-metadata:
-  name: gate
-  annotations: {helm.sh/hook: pre-upgrade}
-spec:
-  template:
-    spec:
-      restartPolicy: Never
-      containers: [{name: gate, image: gate}]
-`}.Write(t, a.chart)
+			fleettest.Files{"templates/gate.yaml": fleettest.HeldJob("pre-upgrade")}.Write(t, a.chart)
 			detach := func(args ...string) string {
 				return fleettest.JSON[struct{ ID string }](a.Flotilla, append(args, "--detach")...).ID
 			}
 			running, waiting := detach(a.upgrade("two")...), detach(a.upgrade("three", "--no-hooks")...)
-			jobs := a.Client.BatchV1().Jobs(a.Namespace)
-			fleettest.Eventually(t, func() error {
-				_, err := jobs.Get(t.Context(), "gate", metav1.GetOptions{})
-				return err
-			})
+			complete := fleettest.AwaitHeldJob(t, a.Client.BatchV1().Jobs(a.Namespace))
 
 			free := fillDisk(t)
-			now := time.Now().UTC().Format(time.RFC3339)
-			_, err := jobs.Patch(t.Context(), "gate", types.MergePatchType, fmt.Appendf(nil, `{"status": {"startTime": %q, "completionTime": %[1]q,
-				"conditions": [{"type": "SuccessCriteriaMet", "status": "True"}, {"type": "Complete", "status": "True"}]}}`, now), metav1.PatchOptions{}, "status")
-			fleettest.Check(t, err)
+			complete()
 			// The cluster now has the revision, and the server can't write that down.
 			fleettest.Eventually(t, func() error {
 				_, err := a.Client.CoreV1().Secrets(a.Namespace).Get(t.Context(), "sh.helm.release.v1.app.v2", metav1.GetOptions{})

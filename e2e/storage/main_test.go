@@ -34,20 +34,9 @@ func backUp(t *testing.T) string {
 	return backup
 }
 
-// whileDown kills the server, and has the fleet online again after work, even if that fails.
-func whileDown(t *testing.T, work func()) {
-	t.Helper()
-	shared.Server.Kill()
-	defer func() {
-		fleettest.Check(t, shared.Server.Start(t.Context()))
-		fleettest.Check(t, shared.AwaitOnline(t.Context()))
-	}()
-	work()
-}
-
 func restore(t *testing.T, backup string) {
 	t.Helper()
-	whileDown(t, func() { server(t, shared.Server.DataDir).OK("restore", backup, "--replace") })
+	fleettest.WhileDown(t, shared, func() { server(t, shared.Server.DataDir).OK("restore", backup, "--replace") })
 }
 
 // app is a release named "app": the ConfigMap "settings", and "extra" on request.
@@ -81,8 +70,7 @@ func (a *app) upgrade(value string, more ...string) []string {
 // set installs or upgrades it, and returns what the CLI remarked.
 func (a *app) set(value string, more ...string) string {
 	a.t.Helper()
-	out, err := a.Flotilla.Run(a.t.Context(), a.upgrade(value, more...)...)
-	fleettest.Check(a.t, err)
+	out := a.Flotilla.Exits(0, a.upgrade(value, more...)...)
 	a.want(value)
 	return out.Stderr
 }

@@ -102,7 +102,7 @@ func TestSameBackupRestoredTwice(t *testing.T) {
 	backup := backUp(t)
 	restore(t, backup)
 	a.set("first life")
-	whileDown(t, func() {
+	fleettest.WhileDown(t, shared, func() {
 		// Nothing is left to tell the second restore of the first one's epoch.
 		files, err := filepath.Glob(filepath.Join(shared.Server.DataDir, "flotilla.db*"))
 		fleettest.Check(t, err)
@@ -118,12 +118,12 @@ func TestReplacedStoreIsFencedOut(t *testing.T) {
 	a, dir := newApp(t), shared.Server.DataDir
 	a.set("old")
 	backup, original := backUp(t), filepath.Join(t.TempDir(), "original")
-	whileDown(t, func() {
+	fleettest.WhileDown(t, shared, func() {
 		fleettest.Check(t, os.CopyFS(original, os.DirFS(dir)))
 		server(t, dir).OK("restore", backup, "--replace")
 	})
 	a.set("restored")
-	whileDown(t, func() {
+	fleettest.WhileDown(t, shared, func() {
 		fleettest.Check(t, os.RemoveAll(dir))
 		fleettest.Check(t, os.Rename(original, dir))
 	})
@@ -159,8 +159,7 @@ func TestClusterAddedAfterTheBackupJoinsAgain(t *testing.T) {
 		token, err := shared.AddCluster(t.Context(), name)
 		fleettest.Check(t, err)
 		agent = shared.Agent(name, "--join", token, "--kubeconfig", shared.Clusters[0].Kubeconfig, "--namespace", name)
-		fleettest.Check(t, agent.Launch())
-		t.Cleanup(agent.Kill)
+		fleettest.Launch(t, agent)
 		fleettest.Check(t, shared.AwaitState(t.Context(), name, "online"))
 	}
 	join()

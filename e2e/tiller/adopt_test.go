@@ -35,8 +35,7 @@ func TestLifeAfterTiller(t *testing.T) {
 		fleettest.Mentions(t, deployer.Fails("adopt", which, "--from-tiller"), "permission denied", "kube-system")
 	}
 
-	out, err := s.Flotilla.Run(t.Context(), "adopt", "--all", "--from-tiller")
-	fleettest.Check(t, err)
+	out := s.Flotilla.Exits(0, "adopt", "--all", "--from-tiller")
 	fleettest.Mentions(t, out.Stderr, `release "torn" is left out`, "crd-install", `"front-failure" is expected to fail`)
 	s.Flotilla.Fails("history", "gone")
 	s.Flotilla.OK("adopt", "front", "--from-tiller")

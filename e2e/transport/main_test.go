@@ -64,9 +64,7 @@ func (s *site) launch(args ...string) *fleet.Daemon {
 		"--transport", string(s.path), "--kubeconfig", shared.Cluster(fleet.Local).Kubeconfig, "--namespace", s.name,
 		"--max-retry-delay", "1s", "--leader-elect-retry-period", "400ms",
 	}, args...)...)
-	fleettest.Check(s.t, agent.Launch())
-	s.t.Cleanup(func() { agent.Kill() })
-	return agent
+	return fleettest.Launch(s.t, agent)
 }
 
 // join starts an agent with the site's token, and waits for its session.
@@ -95,10 +93,7 @@ func (s *site) await(agent *fleet.Daemon, gauge string) {
 
 func (s *site) awaitReady(agent *fleet.Daemon) {
 	s.t.Helper()
-	fleettest.Check(s.t, agent.Await(s.t.Context(), func(ctx context.Context) error {
-		_, err := agent.Probe(ctx, "/readiness")
-		return err
-	}))
+	fleettest.Check(s.t, agent.AwaitReady(s.t.Context()))
 }
 
 func (s *site) awaitState(state string) {

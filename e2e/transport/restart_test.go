@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -16,7 +15,7 @@ import (
 
 func TestAgentsOutlastTheServer(t *testing.T) {
 	sites := []*site{newSite(t, fleet.GRPC), newSite(t, fleet.NATS)}
-	config := filepath.Join(shared.Server.DataDir, "admin.yaml")
+	config := shared.Server.AdminFile()
 	before, err := os.ReadFile(config)
 	fleettest.Check(t, err)
 

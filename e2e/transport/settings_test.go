@@ -17,7 +17,7 @@ func TestSettingsComeFromFlagsThenVariablesThenTheFile(t *testing.T) {
 		"FLOTILLA_AGENT_CONFIG=" + filepath.Join(dir, "agent.yaml"), "FLOTILLA_JOIN=" + s.token, "FLOTILLA_NAMESPACE=Overridden",
 		// As in an administrator's shell. Neither is meant for the agent.
 		"FLOTILLA_VERSION=1.2.3",
-		"FLOTILLA_CONFIG=" + filepath.Join(shared.Server.DataDir, "admin.yaml"),
+		"FLOTILLA_CONFIG=" + shared.Server.AdminFile(),
 	}
 	t.Cleanup(func() { agent.Kill() })
 	fleettest.Check(t, agent.Start(t.Context()))

@@ -8,29 +8,9 @@ import (
 	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleet"
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
 )
-
-// No controller runs here, so this hook holds its install until the test says
-// that it is complete.
-const heldHook = `apiVersion: batch/v1
-kind: Job
-metadata:
-  name: held
-  annotations: {helm.sh/hook: pre-install}
-spec:
-  template:
-    spec:
-      restartPolicy: Never
-      containers: [{name: main, image: none}]
-`
-
-const complete = `{"status": {"startTime": "2020-01-01T00:00:00Z", "completionTime": "2020-01-01T00:00:01Z", "succeeded": 1,
-  "conditions": [{"type": "SuccessCriteriaMet", "status": "True"}, {"type": "Complete", "status": "True"}]}}`
 
 // install starts one, and returns where its outcome will be.
 func (s *site) install(release string, files fleettest.Files) <-chan error {
@@ -47,16 +27,11 @@ func (s *site) install(release string, files fleettest.Files) <-chan error {
 // hold starts an install and waits for its hook. finish lets it succeed.
 func (s *site) hold() (finish func()) {
 	s.t.Helper()
-	outcome := s.install("held", fleettest.Files{"templates/hook.yaml": heldHook, "templates/a.yaml": fleettest.ConfigMap("held", "x")})
-	jobs := shared.Cluster(fleet.Local).Client.BatchV1().Jobs(s.name)
-	fleettest.Eventually(s.t, func() error {
-		_, err := jobs.Get(s.t.Context(), "held", metav1.GetOptions{})
-		return err
-	})
+	outcome := s.install("held", fleettest.Files{"templates/hook.yaml": fleettest.HeldJob("pre-install"), "templates/a.yaml": fleettest.ConfigMap("held", "x")})
+	complete := fleettest.AwaitHeldJob(s.t, shared.Cluster(fleet.Local).Client.BatchV1().Jobs(s.name))
 	return func() {
 		s.t.Helper()
-		_, err := jobs.Patch(s.t.Context(), "held", types.MergePatchType, []byte(complete), metav1.PatchOptions{}, "status")
-		fleettest.Check(s.t, err)
+		complete()
 		fleettest.Check(s.t, <-outcome)
 	}
 }

@@ -2,11 +2,11 @@ package fleet
 
 import (
 	"context"
-	"io"
 	"net"
 	"sync"
 	"sync/atomic"
 
+	"github.com/flotilla-sh/flotilla/e2e/internal/wire"
 	"github.com/flotilla-sh/flotilla/internal/testbed"
 )
 
@@ -45,26 +45,17 @@ func (b *Balancer) Next(backend int) { b.next.Store(int64(backend)) }
 func (b *Balancer) Withdraw(addr string) { b.withdrawn.Store(addr) }
 
 func (b *Balancer) forward(ctx context.Context, near net.Conn) {
-	ctx, hangUp := context.WithCancel(ctx)
-	defer hangUp()
-	context.AfterFunc(ctx, func() { _ = near.Close() })
+	defer near.Close()
 	first := int(b.next.Add(1) - 1)
 	for i := range b.backends {
 		backend := b.backends[(first+i)%len(b.backends)]
 		if b.withdrawn.Load() == backend {
 			continue
 		}
-		far, err := new(net.Dialer).DialContext(ctx, "tcp", backend)
-		if err != nil {
-			continue
+		if far, err := new(net.Dialer).DialContext(ctx, "tcp", backend); err == nil {
+			wire.Join(ctx, near, far)
+			return
 		}
-		context.AfterFunc(ctx, func() { _ = far.Close() })
-		b.running.Go(func() {
-			defer hangUp()
-			_, _ = io.Copy(far, near)
-		})
-		_, _ = io.Copy(near, far)
-		return
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"path/filepath"
 	"syscall"
 
 	"github.com/flotilla-sh/flotilla/internal/testbed"
@@ -40,6 +39,11 @@ func (d *Daemon) Start(ctx context.Context) error {
 	if err := d.Launch(); err != nil {
 		return err
 	}
+	return d.AwaitReady(ctx)
+}
+
+// AwaitReady waits until /readiness passes.
+func (d *Daemon) AwaitReady(ctx context.Context) error {
 	return d.Await(ctx, func(ctx context.Context) error {
 		_, err := d.Probe(ctx, "/readiness")
 		return err
@@ -68,27 +72,4 @@ func (d *Daemon) Probe(ctx context.Context, path string) (string, error) {
 		err = fmt.Errorf("%s: %s: %s", path, response.Status, body)
 	}
 	return string(body), err
-}
-
-// Server is flotilla-server.
-type Server struct {
-	*Daemon
-	// Addr and NATSAddr are where it listens.
-	Addr, NATSAddr string
-	DataDir        string
-}
-
-// AdminConfig returns the CLI config of the fleet in a directory.
-func AdminConfig(dir string) string { return filepath.Join(dir, "server", "admin.yaml") }
-
-// startServer returns the server even if it didn't get ready, to be killed.
-func startServer(ctx context.Context, dir string, args []string) (*Server, error) {
-	binary, err := testbed.Build(ctx, "flotilla-server")
-	if err != nil {
-		return nil, err
-	}
-	s := &Server{Addr: testbed.FreeAddr(), NATSAddr: testbed.FreeAddr(), DataDir: filepath.Dir(AdminConfig(dir))}
-	args = append([]string{"--data-dir", s.DataDir, "--listen", s.Addr, "--nats-listen", s.NATSAddr}, args...)
-	s.Daemon = newDaemon(binary, filepath.Join(dir, "server.log"), args)
-	return s, s.Start(ctx)
 }

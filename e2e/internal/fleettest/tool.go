@@ -1,7 +1,9 @@
 package fleettest
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -21,26 +23,28 @@ type Tool struct {
 // NewTool ties a program to a test.
 func NewTool(t *testing.T, program fleet.Program) Tool { return Tool{program, t} }
 
-// OK runs a command that must succeed, and returns its standard output.
-func (tool Tool) OK(args ...string) string {
+// Exits runs a command that must end with a status.
+func (tool Tool) Exits(status int, args ...string) fleet.Output {
 	tool.t.Helper()
 	ctx, cancel := context.WithTimeout(tool.t.Context(), commandLimit)
 	defer cancel()
 	out, err := tool.Run(ctx, args...)
-	Check(tool.t, err)
-	return out.Stdout
+	if out.Status != status {
+		tool.t.Fatalf("%q: exit status %d, want %d\n%.4000s\n%v", args, out.Status, status, out.Stdout, cmp.Or(err, errors.New(out.Stderr)))
+	}
+	return out
+}
+
+// OK runs a command that must succeed, and returns its standard output.
+func (tool Tool) OK(args ...string) string {
+	tool.t.Helper()
+	return tool.Exits(0, args...).Stdout
 }
 
 // Fails runs a command that must exit with status 1, and returns its standard error.
 func (tool Tool) Fails(args ...string) string {
 	tool.t.Helper()
-	ctx, cancel := context.WithTimeout(tool.t.Context(), commandLimit)
-	defer cancel()
-	out, _ := tool.Run(ctx, args...)
-	if out.Status != 1 {
-		tool.t.Fatalf("%s: exit status %d, want 1\n%s%s", strings.Join(args, " "), out.Status, out.Stdout, out.Stderr)
-	}
-	return out.Stderr
+	return tool.Exits(1, args...).Stderr
 }
 
 // JSON runs a command with -o json, which must succeed and print one T.

@@ -17,7 +17,7 @@ type accounts struct {
 }
 
 func newAccounts(known users) *accounts {
-	clients := map[string]*storage.Client{}
+	clients := map[string]*storage.Client{SecretClient: storage.WebClient(SecretClient, ClientSecret, "https://127.0.0.1/signin/callback")}
 	for _, id := range []string{Client, BriefClient} {
 		clients[id] = storage.NativeClient(id, "http://127.0.0.1/callback", "https://127.0.0.1/signin/callback")
 	}
@@ -50,6 +50,9 @@ func (c client) IDTokenLifetime() time.Duration {
 	}
 	return c.Client.IDTokenLifetime()
 }
+
+// ApplicationType lets every client return to any port on loopback.
+func (client) ApplicationType() op.ApplicationType { return op.ApplicationTypeNative }
 
 func (client) IDTokenUserinfoClaimsAssertion() bool { return true }
 

@@ -17,9 +17,12 @@ import (
 	"github.com/zitadel/oidc/v3/pkg/op"
 )
 
-// The clients that a Server knows. Both are public, and may use every flow.
+// The clients that a Server knows. Each may use every flow.
 const (
 	Client = "flotilla"
+	// SecretClient must show ClientSecret. The others are public.
+	SecretClient = "flotilla-web"
+	ClientSecret = "known-to-the-server"
 	// BriefClient's ID tokens last for BriefLifetime.
 	BriefClient   = "flotilla-brief"
 	BriefLifetime = 8 * time.Second

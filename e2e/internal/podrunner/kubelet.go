@@ -12,6 +12,8 @@ import (
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/streaming/pkg/httpstream"
 	"k8s.io/streaming/pkg/httpstream/spdy"
+
+	"github.com/flotilla-sh/flotilla/e2e/internal/wire"
 )
 
 // serveKubelet answers the API server's calls for logs and port-forwards.
@@ -48,7 +50,7 @@ func forward(ctx context.Context, w http.ResponseWriter, request *http.Request, 
 		if header := stream.Headers(); header.Get(corev1.StreamType) == corev1.StreamTypeData {
 			go func() {
 				<-replied
-				splice(ctx, stream, net.JoinHostPort(pod.Status.PodIP, header.Get(corev1.PortHeader)))
+				wire.Splice(ctx, stream, net.JoinHostPort(pod.Status.PodIP, header.Get(corev1.PortHeader)))
 			}()
 		}
 		return nil

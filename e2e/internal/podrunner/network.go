@@ -2,7 +2,6 @@ package podrunner
 
 import (
 	"context"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -12,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/flotilla-sh/flotilla/e2e/internal/wire"
 )
 
 // carry relays a Service's ports from its ClusterIP for as long as it exists.
@@ -24,7 +25,7 @@ func (r *Runner) carry(ctx context.Context, service *corev1.Service) {
 		defer listener.Close()
 		r.work.Go(func() {
 			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-				r.work.Go(func() { splice(ctx, conn, r.backend(service, port)) })
+				r.work.Go(func() { wire.Splice(ctx, conn, r.backend(service, port)) })
 			}
 		})
 	}
@@ -66,27 +67,8 @@ func (r *Runner) serveNames(ctx context.Context) string {
 			http.Error(w, "no such host", http.StatusBadGateway)
 			return
 		}
-		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
-			_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n")
-			splice(ctx, conn, net.JoinHostPort(service.Spec.ClusterIP, port))
-		}
+		wire.Tunnel(ctx, w, net.JoinHostPort(service.Spec.ClusterIP, port))
 	}))
 	r.work.Go(func() { <-ctx.Done(); server.Close() })
 	return server.Listener.Addr().String()
-}
-
-// splice joins a connection to an address, until either end or ctx ends.
-func splice(ctx context.Context, near io.ReadWriteCloser, address string) {
-	defer near.Close()
-	far, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return
-	}
-	defer far.Close()
-	defer context.AfterFunc(ctx, func() { _ = far.Close() })()
-	go func() {
-		_, _ = io.Copy(far, near)
-		_ = far.Close()
-	}()
-	_, _ = io.Copy(near, far)
 }
