@@ -97,10 +97,12 @@ func (s *Spread) Skew(r *flotillav1.Revision) (skew, newestChart string) {
 	if len(uses) < 2 || !s.counts(r) {
 		return "", ""
 	}
-	switch newest := uses[0]; {
-	case newest.Chart == ChartVersion(r.GetChart()):
-		return "newest", newest.Chart
-	case newest.name == r.GetChart().GetName() && compareVersions(r.GetChart().GetVersion(), newest.Version) < 0:
+	newest := uses[0]
+	switch order := compareVersions(r.GetChart().GetVersion(), newest.Version); {
+	// A revision may have been made after the Spread was.
+	case order > 0, newest.Chart == ChartVersion(r.GetChart()):
+		return "newest", ChartVersion(r.GetChart())
+	case order < 0 && newest.name == r.GetChart().GetName():
 		return "behind", newest.Chart
 	default:
 		return "unlike", newest.Chart

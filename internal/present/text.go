@@ -17,8 +17,9 @@ import (
 )
 
 // colorSequence matches the escapes that programs put in their logs, so that
-// these go whole. Any other escape is left harmless by losing its ESC.
-var colorSequence = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-?]*[ -/]*[@-~]") })
+// these go whole. Any other escape is left harmless by losing its ESC. It takes
+// no quote or bracket, so an unfinished escape can't eat the markup of a page.
+var colorSequence = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9:;?]*[A-Za-z]") })
 
 // Clean returns text without whatever could steer a terminal. Tabs and line
 // feeds stay.
@@ -69,7 +70,6 @@ func Word(value protoreflect.Enum) string {
 }
 
 // Quantity is as in "1 hook" or "2 hooks".
-// Quantity gives a number with its noun.
 func Quantity[N int | int32](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun
