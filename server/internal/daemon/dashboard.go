@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -109,7 +110,19 @@ func (d *daemon) serveUsers(start func(func() error)) error {
 				}
 			}, time.Hour)
 		})
-		return port.ServeWeb(ctx, d.users.BrowserTLS(secure), pages, d.grpc, parts.Log)
+		return port.ServeWeb(ctx, d.users.BrowserTLS(secure), pages, bounded(d.grpc), parts.Log)
 	})
 	return nil
+}
+
+// bounded stands in for flow control, which gRPC lacks under net/http: it would
+// buffer all that a client sends. An upload is read as it comes, and has its own limit.
+func bounded(rpc http.Handler) http.Handler {
+	const framing = 5
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != flotillav1.ReleaseService_UploadContent_FullMethodName {
+			r.Body = http.MaxBytesReader(w, r.Body, maxRequest+framing)
+		}
+		rpc.ServeHTTP(w, r)
+	})
 }

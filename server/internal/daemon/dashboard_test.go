@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/cookiejar"
+	"net/http/httptest"
 	"strings"
 	"syscall"
 	"testing"
@@ -131,6 +132,19 @@ func TestMatrixPagesAndFindsWhatIsOnNoFirstPage(t *testing.T) {
 		if cells := strings.Count(page, `href="/releases/`); cells != step.cells || !strings.Contains(page, step.has) {
 			t.Errorf("%+v: the page has %d cells:\n%s", step, cells, page)
 		}
+	}
+}
+
+func TestOnlyAnUploadMaySendMoreThanOneMessageHolds(t *testing.T) {
+	sent := strings.Repeat("x", maxRequest+1<<10)
+	for method, whole := range map[string]bool{
+		flotillav1.ReleaseService_UploadContent_FullMethodName: true, flotillav1.RolloutService_WatchRollout_FullMethodName: false,
+	} {
+		bounded(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			if n, err := io.Copy(io.Discard, r.Body); (err == nil) != whole || n <= maxRequest {
+				t.Errorf("%s: read %d bytes: %v", method, n, err)
+			}
+		})).ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodPost, method, strings.NewReader(sent)))
 	}
 }
 

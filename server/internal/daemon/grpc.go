@@ -20,6 +20,7 @@ import (
 	"github.com/flotilla-sh/flotilla/server/internal/access"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/observe"
+	"github.com/flotilla-sh/flotilla/server/internal/web/portshare"
 )
 
 // maxRequest bounds one message to the server. Charts and manifests come in
@@ -49,10 +50,10 @@ func grpcOptions(secure *tls.Config, guard *access.Guard, observer *observe.Obse
 		grpc.ConnectionTimeout(10 * time.Second),
 		grpc.MaxRecvMsgSize(maxRequest),
 		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
-		grpc.MaxConcurrentStreams(1024),
+		grpc.MaxConcurrentStreams(portshare.MaxStreams),
 		grpc.WaitForHandlers(true),
 		// Pings free the streams of clients that vanished.
-		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: 5 * time.Minute, Time: 30 * time.Second, Timeout: 30 * time.Second}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: 5 * time.Minute, Time: portshare.Silence, Timeout: portshare.Silence}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 	}
 }

@@ -12,7 +12,14 @@ import (
 	"time"
 )
 
-const greetingPatience = 10 * time.Second
+const (
+	greetingPatience = 10 * time.Second
+	// Silence is how long a peer may be quiet before it is pinged, and then how
+	// long it has to answer. Both transports keep to it.
+	Silence = 30 * time.Second
+	// MaxStreams bounds the calls on one connection.
+	MaxStreams = 1024
+)
 
 // Port is a listener, split in two.
 type Port struct {
@@ -20,6 +27,8 @@ type Port struct {
 	GRPC, Web *Side
 
 	listener net.Listener
+	// bodyPatience is how long a browser has to send a form.
+	bodyPatience time.Duration
 }
 
 // Split takes the listener over. Nothing is accepted until Run.
@@ -27,7 +36,7 @@ func Split(listener net.Listener) *Port {
 	side := func() *Side {
 		return &Side{addr: listener.Addr(), conns: make(chan net.Conn), closed: make(chan struct{})}
 	}
-	return &Port{GRPC: side(), Web: side(), listener: listener}
+	return &Port{GRPC: side(), Web: side(), listener: listener, bodyPatience: 30 * time.Second}
 }
 
 // Run hands out connections until the gRPC side is closed, and then closes the port.
@@ -58,6 +67,7 @@ func (p *Port) Run() {
 }
 
 func (p *Port) route(ctx context.Context, conn net.Conn) {
+	giveUpAfter(conn, Silence)
 	greeting, cancel := context.WithTimeout(ctx, greetingPatience)
 	defer cancel()
 	side, seen := p.Web, &recorder{Conn: conn}

@@ -20,6 +20,7 @@ func (p *Port) ServeWeb(ctx context.Context, secure *tls.Config, pages, rpc http
 	var serving sync.RWMutex
 	server := &http.Server{
 		TLSConfig: secure, ReadHeaderTimeout: greetingPatience, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 128 << 10,
+		HTTP2: &http.HTTP2Config{SendPingTimeout: Silence, PingTimeout: Silence, MaxConcurrentStreams: MaxStreams},
 		// Browsers break off handshakes all the time, as over an authority they don't know.
 		ErrorLog:    log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
 		BaseContext: func(net.Listener) context.Context { return ctx },
@@ -34,8 +35,12 @@ func (p *Port) ServeWeb(ctx context.Context, secure *tls.Config, pages, rpc http
 				return
 			}
 			// Only a stream may take for ever. Both protocols support deadlines.
-			control, deadline := http.NewResponseController(w), time.Now().Add(10*time.Minute)
-			_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline)
+			control := http.NewResponseController(w)
+			_ = control.SetWriteDeadline(time.Now().Add(10 * time.Minute))
+			// The end of a body lifts this. With none, HTTP/1 would cancel a slow action at it.
+			if r.ContentLength != 0 {
+				_ = control.SetReadDeadline(time.Now().Add(p.bodyPatience))
+			}
 			pages.ServeHTTP(w, r)
 		}),
 	}
