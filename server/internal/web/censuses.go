@@ -18,8 +18,9 @@ const (
 	// A census is taken again after censusRest times as long as it took, so that
 	// open dashboards cost a large fleet's server little.
 	censusRest = 20
-	// keptCensuses bounds the memory for visitors with different rights.
-	keptCensuses = 8
+	// keptWeight bounds the memory for visitors with different rights: eight who
+	// see 50,000 releases, or hundreds who see few.
+	keptWeight = 420_000
 )
 
 // censuses are shared by the visitors who would get the same answer.
@@ -93,11 +94,22 @@ func (all *censuses) get(key string) *census {
 	return all.kept[key]
 }
 
+// weight is in releases. The constant is for the clusters that a census holds.
+func (c *census) weight() int { return c.Releases + 1000 }
+
+// put makes room by dropping the oldest.
 func (all *censuses) put(key string, c *census) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if all.kept == nil || all.kept[key] == nil && len(all.kept) == keptCensuses {
+	if all.kept == nil {
 		all.kept = map[string]*census{}
+	}
+	delete(all.kept, key)
+	weight := c.weight()
+	for _, other := range slices.SortedFunc(maps.Keys(all.kept), func(a, b string) int { return all.kept[b].Taken.Compare(all.kept[a].Taken) }) {
+		if weight += all.kept[other].weight(); weight > keptWeight {
+			delete(all.kept, other)
+		}
 	}
 	all.kept[key] = c
 }

@@ -37,9 +37,11 @@ func (s *site) cluster(v *visit) (page, error) {
 	}
 	all, err := collect(s.API.ListReleases(v.ctx, listReleases(name)))
 	releases, place := paged(v, all, 200)
-	return page{template: "cluster", Title: name, Section: "clusters", Refresh: 10 * time.Second, Data: struct {
+	live := s.checkUp(v, []*flotillav1.Cluster{found.GetCluster()}, [][]*flotillav1.Revision{releases})
+	return page{template: "cluster", Title: name, Section: "clusters", Refresh: live.refresh(v, 10*time.Second), Data: struct {
 		Cluster  *flotillav1.Cluster
 		Releases []*flotillav1.Revision
+		Health   checkup
 		Pager    pager
-	}{found.GetCluster(), releases, place}}, err
+	}{found.GetCluster(), releases, live, place}}, err
 }

@@ -71,3 +71,7 @@ func (f filter) wants(c *flotillav1.Cluster, r sighting) bool {
 func isOffline(c *flotillav1.Cluster) bool {
 	return c.GetState() == flotillav1.ClusterState_CLUSTER_STATE_OFFLINE
 }
+
+func isOnline(c *flotillav1.Cluster) bool {
+	return c.GetState() == flotillav1.ClusterState_CLUSTER_STATE_ONLINE
+}

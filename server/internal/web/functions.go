@@ -52,9 +52,9 @@ func tone(state string) string {
 	switch state {
 	case "deployed", "online", "succeeded", "ready", "done", "created":
 		return "good"
-	case "failed", "offline", "halted", "denied", "missing", "not undone", "partly undone":
+	case "failed", "unhealthy", "offline", "halted", "denied", "missing", "not undone", "partly undone":
 		return "bad"
-	case "drifted", "unknown", "unplanned", "deferred", "awaiting approval", "waiting for offline clusters":
+	case "drifted", "not ready", "unknown", "unplanned", "deferred", "awaiting approval", "waiting for offline clusters":
 		return "warn"
 	case "changing", "running", "progressing", "terminating", "queued", "soaking", "verifying", "applying", "testing", "reverting", "undoing",
 		"uninstalling", "pending install", "pending upgrade", "pending rollback", "change":

@@ -2,10 +2,8 @@ package web
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -29,6 +27,7 @@ type matrix struct {
 	Omitted int
 	Rows    []row
 	Pager   pager
+	Health  checkup
 }
 
 // Count returns how many in the fleet have a concern, or -1 if that is not known yet.
@@ -45,6 +44,10 @@ func (m *matrix) Count(name string) int {
 
 type column struct {
 	Namespace, Name string
+}
+
+func columnOf(r *flotillav1.Revision) column {
+	return column{Namespace: r.GetRelease().GetNamespace(), Name: r.GetRelease().GetName()}
 }
 
 type row struct {
@@ -64,7 +67,7 @@ func (s *site) matrix(v *visit) (page, error) {
 	for _, c := range clusters {
 		if isOffline(c) {
 			m.Offline++
-		} else if c.GetState() == flotillav1.ClusterState_CLUSTER_STATE_ONLINE {
+		} else if isOnline(c) {
 			m.Online++
 		}
 	}
@@ -97,19 +100,23 @@ func (s *site) matrix(v *visit) (page, error) {
 	if err := group.Wait(); err != nil {
 		return page{}, err
 	}
-	m.fill(f, kept, releases)
-	return p, nil
-}
-
-// fill takes the releases of each cluster.
-func (m *matrix) fill(f filter, clusters []*flotillav1.Cluster, releases [][]*flotillav1.Revision) {
-	spread := present.NewSpread(slices.Concat(releases...), clusters)
+	spread := present.NewSpread(slices.Concat(releases...), kept)
 	if m.Census != nil {
 		spread = m.Census.spread
 	}
-	columnOf := func(r *flotillav1.Revision) column {
-		return column{Namespace: r.GetRelease().GetNamespace(), Name: r.GetRelease().GetName()}
+	m.chooseColumns(f, spread, kept, releases)
+	for i := range releases {
+		releases[i] = slices.DeleteFunc(releases[i], func(r *flotillav1.Revision) bool { return !slices.Contains(m.Columns, columnOf(r)) })
 	}
+	m.Health = s.checkUp(v, kept, releases)
+	m.fill(spread, kept, releases)
+	p.Refresh = m.Health.refresh(v, p.Refresh)
+	return p, nil
+}
+
+// chooseColumns takes the releases of each cluster. Most columns are out of sight
+// in a wide matrix, so those in trouble come first.
+func (m *matrix) chooseColumns(f filter, spread *present.Spread, clusters []*flotillav1.Cluster, releases [][]*flotillav1.Revision) {
 	wanted := map[column]concern{}
 	for i, c := range clusters {
 		for _, r := range releases[i] {
@@ -118,47 +125,27 @@ func (m *matrix) fill(f filter, clusters []*flotillav1.Cluster, releases [][]*fl
 			}
 		}
 	}
-	// Most columns are out of sight in a wide matrix, so those in trouble come first.
 	calm := func(c column) int { return 1 - min(1, int(wanted[c]&attention)) }
 	m.Columns = slices.SortedFunc(maps.Keys(wanted), func(a, b column) int {
 		return cmp.Or(calm(a)-calm(b), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace))
 	})
 	m.Omitted, m.Columns = max(0, len(m.Columns)-matrixColumns), m.Columns[:min(len(m.Columns), matrixColumns)]
+}
+
+// fill takes the releases of each cluster that have a column, and puts the ailing first.
+func (m *matrix) fill(spread *present.Spread, clusters []*flotillav1.Cluster, releases [][]*flotillav1.Revision) {
+	first := map[column]int{}
+	for r, h := range m.Health.Of {
+		if h.ailing() {
+			first[columnOf(r)] = 1
+		}
+	}
+	slices.SortStableFunc(m.Columns, func(a, b column) int { return first[b] - first[a] })
 	for i, c := range clusters {
 		cells := make([]*cell, len(m.Columns))
 		for _, r := range releases[i] {
-			if at := slices.Index(m.Columns, columnOf(r)); at >= 0 {
-				cells[at] = newCell(r, spread)
-			}
+			cells[slices.Index(m.Columns, columnOf(r))] = newCell(r, spread, m.Health.Of[r])
 		}
 		m.Rows = append(m.Rows, row{c, cells})
 	}
-}
-
-// cell is a release in a cluster. It is worded here, as templates are slow by the thousand.
-type cell struct {
-	Link, Version, Hint string
-	// Tone is the class that colours it, and Note says the same in words.
-	Tone, Note string
-}
-
-func newCell(r *flotillav1.Revision, spread *present.Spread) *cell {
-	c := &cell{Link: releaseLink(r.GetRelease()), Version: r.GetChart().GetVersion()}
-	c.Hint = fmt.Sprintf("%s, revision %d, %s", present.ChartVersion(r.GetChart()), r.GetNumber(), present.State(r.GetStatus()))
-	has := concernsOf(r, spread)
-	skew, newest := spread.Skew(r)
-	if has&behind != 0 {
-		c.Hint += "; " + skew + " " + newest
-	}
-	var notes []string
-	for _, one := range []struct {
-		concern
-		word string
-	}{{failed, "failed"}, {changing, "changing"}, {drifted, "drifted"}, {suspended, "suspended"}, {behind, skew}} {
-		if has&one.concern != 0 {
-			c.Tone, notes = cmp.Or(c.Tone, tone(one.word)), append(notes, one.word)
-		}
-	}
-	c.Tone, c.Note = cmp.Or(c.Tone, "good"), strings.Join(notes, ", ")
-	return c
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
+	"k8s.io/client-go/util/flowcontrol"
 
 	"github.com/flotilla-sh/flotilla/internal/issuer"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -20,6 +21,9 @@ import (
 const (
 	loginCookie   = "login"
 	loginPatience = 10 * time.Minute
+	// One sign-in is two requests.
+	loginBurst, loginsPerSecond = 60, 2
+	keptAllowances              = 4096
 )
 
 // Issuer is where browsers sign in with OpenID Connect, and as which client.
@@ -53,6 +57,22 @@ func (i *Issuer) party(v *visit) (context.Context, *issuer.Party, error) {
 	// The issuer refuses an address that is not registered with it.
 	party.OAuth.RedirectURL = "https://" + v.r.Host + "/signin/callback"
 	return ctx, &party, nil
+}
+
+// paced keeps a stranger from having the server call its issuer without end, which
+// could get the dashboard's client throttled there for everybody.
+func (s *site) paced(h handler) handler {
+	return func(v *visit) (page, error) {
+		allowance, ok := s.logins.Get(v.source())
+		if !ok {
+			allowance = flowcontrol.NewTokenBucketPassiveRateLimiter(loginsPerSecond, loginBurst)
+			s.logins.Add(v.source(), allowance)
+		}
+		if !allowance.TryAccept() {
+			return page{}, problem.New(problem.Limit, "too many sign-ins have come from your address: try again in a few seconds")
+		}
+		return h(v)
+	}
 }
 
 // leaveForIssuer keeps the login's secrets in a cookie, so that any replica can

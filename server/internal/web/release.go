@@ -27,6 +27,7 @@ type release struct {
 	Fault *fault
 
 	Status *flotillav1.GetReleaseStatusResponse
+	Health health
 	Drift  *flotillav1.DriftReport
 
 	From, To   int32
@@ -66,8 +67,15 @@ func (s *site) releaseTab(v *visit, tab string, refresh time.Duration, fill func
 func (s *site) releaseObjects(v *visit) (page, error) {
 	return s.releaseTab(v, "objects", 10*time.Second, func(r *release) (err error) {
 		r.Status, err = s.API.Releases().GetReleaseStatus(v.ctx, &flotillav1.GetReleaseStatusRequest{Release: r.Ref})
-		if err != nil || r.Status.GetRevision().GetDrifted() == nil {
+		if err != nil {
 			return err
+		}
+		if isDeployed(r.Status.GetRevision()) {
+			r.Health = healthOf(r.Status)
+			s.healths.Add(v.healthKey(r.Status.GetRevision()), r.Health)
+		}
+		if r.Status.GetRevision().GetDrifted() == nil {
+			return nil
 		}
 		for report, err := range s.API.ListDrift(v.ctx, &flotillav1.ListDriftRequest{Cluster: r.Ref.GetCluster(), Namespace: r.Ref.GetNamespace()}) {
 			if err != nil || report.GetRelease().GetName() == r.Ref.GetName() {

@@ -79,7 +79,9 @@ func faultOf(err error) *fault {
 		f.Title, f.status = "Not allowed", http.StatusForbidden
 	case problem.NotFound, problem.ClusterNotFound, problem.ReleaseNotFound:
 		f.Title, f.status = "Not found", http.StatusNotFound
-	case problem.Invalid, problem.Limit:
+	case problem.Limit:
+		f.Title, f.status = "Over a limit", http.StatusTooManyRequests
+	case problem.Invalid:
 		f.Title, f.status = "That is not valid", http.StatusBadRequest
 	case problem.Conflict, problem.Stale, problem.Suspended:
 		f.Title, f.status = "Nothing was changed", http.StatusConflict

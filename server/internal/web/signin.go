@@ -1,7 +1,9 @@
 package web
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -53,6 +55,7 @@ func local(address string) string {
 func (s *site) identify(v *visit, proof *storev1.Proof) (err error) {
 	v.ctx = auth.Relay(v.ctx, proof, v.r.RemoteAddr)
 	v.Me, err = s.API.Identity().WhoAmI(v.ctx, &flotillav1.WhoAmIRequest{})
+	v.visitor = sha256.Sum256(fmt.Append(nil, v.Me))
 	return err
 }
 
@@ -125,7 +128,7 @@ func (s *site) begin(v *visit, proof *storev1.Proof, next string) (page, error) 
 	if v.Me.GetExpires() != nil {
 		limit = v.Me.GetExpires().AsTime()
 	}
-	secret, expires, err := s.Sessions.Put(v.ctx, proof, limit)
+	secret, expires, err := s.Sessions.Put(v.ctx, v.Me.GetUser(), proof, limit)
 	if err != nil {
 		return page{}, err
 	}
@@ -149,8 +152,7 @@ func (s *site) signOut(v *visit) (page, error) {
 }
 
 func (s *site) record(v *visit, action string) {
-	source, _, _ := net.SplitHostPort(v.r.RemoteAddr)
 	s.Audit(v.ctx, &flotillav1.AuditEntry{
-		User: v.Me.GetUser(), Credential: v.Me.GetCredential(), Source: source, Action: action, Outcome: flotillav1.AuditOutcome_AUDIT_OUTCOME_SUCCEEDED,
+		User: v.Me.GetUser(), Credential: v.Me.GetCredential(), Source: v.source(), Action: action, Outcome: flotillav1.AuditOutcome_AUDIT_OUTCOME_SUCCEEDED,
 	})
 }

@@ -23,7 +23,8 @@ func (t *Tickets) CreateTicket(ctx context.Context, _ *flotillav1.CreateTicketRe
 	if t.Store == nil {
 		return nil, problem.New(problem.NotFound, "this server has no dashboard: start it without --dashboard=false")
 	}
-	ticket, expires, err := t.Store.Put(ctx, auth.ProofOf(ctx), auth.CallingUser(ctx).Expires)
+	user := auth.CallingUser(ctx)
+	ticket, expires, err := t.Store.Put(ctx, user.Name, auth.ProofOf(ctx), user.Expires)
 	// A browser sends a fragment to no server, so no log on the way has it.
 	return &flotillav1.CreateTicketResponse{Path: "/signin#" + ticket, Expires: timestamppb.New(expires)}, err
 }

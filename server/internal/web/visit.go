@@ -2,9 +2,11 @@ package web
 
 import (
 	"context"
+	"crypto/sha256"
 	"crypto/x509"
 	"iter"
 	"maps"
+	"net"
 	"net/http"
 	"slices"
 	"strconv"
@@ -25,6 +27,8 @@ type visit struct {
 	ctx context.Context
 	// Me is nil before signing in.
 	Me *flotillav1.WhoAmIResponse
+	// visitor is a digest of Me.
+	visitor [sha256.Size]byte
 }
 
 type handler func(*visit) (page, error)
@@ -59,6 +63,11 @@ func (s *site) serve(h handler) http.Handler {
 }
 
 func (v *visit) certificates() []*x509.Certificate { return v.r.TLS.PeerCertificates }
+
+func (v *visit) source() string {
+	host, _, _ := net.SplitHostPort(v.r.RemoteAddr)
+	return host
+}
 
 // refreshing reports whether the page's script asks, and so nobody is waiting.
 func (v *visit) refreshing() bool { return v.r.Header.Get("Flotilla-Refresh") != "" }

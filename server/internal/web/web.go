@@ -10,6 +10,8 @@ import (
 	"net/http"
 
 	"github.com/hashicorp/go-hclog"
+	lru "github.com/hashicorp/golang-lru/v2"
+	"k8s.io/client-go/util/flowcontrol"
 
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
@@ -42,6 +44,9 @@ type site struct {
 	Parts
 	pages    map[string]*template.Template
 	censuses censuses
+	healths  *lru.Cache[healthKey, health]
+	// logins has an allowance for each address that signs in with the issuer.
+	logins *lru.Cache[string, flowcontrol.PassiveRateLimiter]
 }
 
 // New returns the dashboard, to be served over TLS.
@@ -55,12 +60,15 @@ func New(parts Parts) (http.Handler, error) {
 		return nil, err
 	}
 	s, mux := &site{Parts: parts, pages: pages}, http.NewServeMux()
+	// These fail only for a size that is not positive.
+	s.healths, _ = lru.New[healthKey, health](keptHealths)
+	s.logins, _ = lru.New[string, flowcontrol.PassiveRateLimiter](keptAllowances)
 	mux.Handle("GET /static/{file}", files)
 	for pattern, h := range map[string]handler{
 		"GET /signin":          s.signInPage,
 		"POST /signin":         s.signIn,
-		"GET /signin/oidc":     s.leaveForIssuer,
-		"GET /signin/callback": s.returnFromIssuer,
+		"GET /signin/oidc":     s.paced(s.leaveForIssuer),
+		"GET /signin/callback": s.paced(s.returnFromIssuer),
 		"POST /signout":        s.signOut,
 	} {
 		mux.Handle(pattern, s.serve(h))

@@ -10,6 +10,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -18,6 +19,9 @@ import (
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
+
+// perUser is how many one user may have, so that nobody fills the store with them.
+const perUser = 32
 
 // Store holds credentials, each under a secret that it does not keep.
 type Store struct {
@@ -28,28 +32,57 @@ type Store struct {
 
 // Sessions returns those of signed-in browsers.
 func Sessions(s *store.Store) *Store {
-	return &Store{store.NewTable[*storev1.Session](s, "session", nil), 12 * time.Hour}
+	return &Store{store.NewTable[*storev1.Session](s, "session", indexOf), 12 * time.Hour}
 }
 
 // Tickets returns what is good for one session. One lasts long enough to read a
 // browser's warning about the certificate.
 func Tickets(s *store.Store) *Store {
-	return &Store{store.NewTable[*storev1.Session](s, "ticket", nil), 2 * time.Minute}
+	return &Store{store.NewTable[*storev1.Session](s, "ticket", indexOf), 2 * time.Minute}
 }
 
-// Put returns the secret under which proof is held, and until when. limit is when
-// the credential ends, or the zero time.
-func (s *Store) Put(ctx context.Context, proof *storev1.Proof, limit time.Time) (secret string, expires time.Time, _ error) {
+// indexOf spares reading most of other users' records. An index is not encrypted,
+// so it is too short to name anybody.
+func indexOf(s *storev1.Session) store.Index {
+	sum := sha256.Sum256([]byte(s.GetUser()))
+	return store.Index{State: hex.EncodeToString(sum[:1])}
+}
+
+// Put returns the secret under which a user's proof is held, and until when. limit
+// is when the credential ends, or the zero time.
+func (s *Store) Put(ctx context.Context, user string, proof *storev1.Proof, limit time.Time) (secret string, expires time.Time, _ error) {
 	if secret, expires = rand.Text(), time.Now().Add(s.lifetime); !limit.IsZero() && limit.Before(expires) {
 		expires = limit
 	}
 	plain, err := proto.Marshal(proof)
+	if err == nil {
+		err = s.makeRoom(ctx, user)
+	}
 	if err != nil {
 		return "", expires, err
 	}
 	key, aead := derive(secret)
-	_, err = s.table.Create(ctx, key, &storev1.Session{Expires: timestamppb.New(expires), Sealed: aead.Seal(nil, nil, plain, nil)})
+	_, err = s.table.Create(ctx, key, &storev1.Session{User: user, Expires: timestamppb.New(expires), Sealed: aead.Seal(nil, nil, plain, nil)})
 	return secret, expires, err
+}
+
+// makeRoom removes those of a user's that would expire first. Calls at once may
+// leave too many, which the next removes.
+func (s *Store) makeRoom(ctx context.Context, user string) error {
+	held, err := s.table.List(ctx, store.Query{Index: indexOf(&storev1.Session{User: user})})
+	if err != nil {
+		return err
+	}
+	held = slices.DeleteFunc(held, func(e store.Entry[*storev1.Session]) bool { return e.Value.GetUser() != user })
+	slices.SortFunc(held, func(a, b store.Entry[*storev1.Session]) int {
+		return a.Value.GetExpires().AsTime().Compare(b.Value.GetExpires().AsTime())
+	})
+	for _, entry := range held[:max(0, len(held)+1-perUser)] {
+		if err := s.table.Delete(ctx, entry); err != nil && !store.LostRace(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 // Get returns what a secret stands for, or store.ErrNotFound.

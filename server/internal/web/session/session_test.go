@@ -3,6 +3,7 @@ package session
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -14,19 +15,44 @@ import (
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
-func TestSecretsWorkOnceWhereAndWhileTheyShould(t *testing.T) {
-	ctx := t.Context()
-	s, err := store.Open(ctx, store.Config{Driver: store.Memory, DataDir: t.TempDir()})
+func newStore(t *testing.T) *store.Store {
+	s, err := store.Open(t.Context(), store.Config{Driver: store.Memory, DataDir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer s.Close()
+	t.Cleanup(func() { s.Close() })
+	return s
+}
+
+func TestAUserPushesOutOnlyTheirOwn(t *testing.T) {
+	sessions, soon := Sessions(newStore(t)), time.Now().Add(time.Hour)
+	neighbour := "n"
+	for indexOf(&storev1.Session{User: neighbour}) != indexOf(&storev1.Session{User: "busy"}) {
+		neighbour += "n"
+	}
+	var secrets []string
+	for i, user := range append([]string{neighbour}, slices.Repeat([]string{"busy"}, perUser+2)...) {
+		secret, _, err := sessions.Put(t.Context(), user, &storev1.Proof{}, soon.Add(time.Duration(i)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		secrets = append(secrets, secret)
+	}
+	for i, secret := range secrets {
+		if _, err := sessions.Get(t.Context(), secret); errors.Is(err, store.ErrNotFound) != (i == 1 || i == 2) {
+			t.Errorf("session %d: %v", i, err)
+		}
+	}
+}
+
+func TestSecretsWorkOnceWhereAndWhileTheyShould(t *testing.T) {
+	ctx, s := t.Context(), newStore(t)
 	tickets, proof := Tickets(s), &storev1.Proof{Authorization: "Bearer the-token"}
-	secret, expires, err := tickets.Put(ctx, proof, time.Now().Add(time.Hour))
+	secret, expires, err := tickets.Put(ctx, "ada", proof, time.Now().Add(time.Hour))
 	if err != nil || time.Until(expires) > tickets.lifetime {
 		t.Fatal(expires, err)
 	}
-	over, _, _ := tickets.Put(ctx, proof, time.Now().Add(-time.Second))
+	over, _, _ := tickets.Put(ctx, "ada", proof, time.Now().Add(-time.Second))
 	if _, err := tickets.Get(ctx, over); !errors.Is(err, store.ErrNotFound) {
 		t.Errorf("a ticket outlasts its credential: %v", err)
 	}

@@ -28,7 +28,9 @@ type Session struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Expires *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=expires,proto3" json:"expires,omitempty"`
 	// A Proof, encrypted under that secret: the store alone gives no credential.
-	Sealed        []byte `protobuf:"bytes,2,opt,name=sealed,proto3" json:"sealed,omitempty"`
+	Sealed []byte `protobuf:"bytes,2,opt,name=sealed,proto3" json:"sealed,omitempty"`
+	// Whose it is, as each user may have only so many.
+	User          string `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -75,6 +77,13 @@ func (x *Session) GetSealed() []byte {
 		return x.Sealed
 	}
 	return nil
+}
+
+func (x *Session) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
 }
 
 // Proof is what a user has shown.
@@ -136,10 +145,11 @@ var File_flotilla_store_v1_session_proto protoreflect.FileDescriptor
 
 const file_flotilla_store_v1_session_proto_rawDesc = "" +
 	"\n" +
-	"\x1fflotilla/store/v1/session.proto\x12\x11flotilla.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"W\n" +
+	"\x1fflotilla/store/v1/session.proto\x12\x11flotilla.store.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"k\n" +
 	"\aSession\x124\n" +
 	"\aexpires\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\x12\x16\n" +
-	"\x06sealed\x18\x02 \x01(\fR\x06sealed\"Q\n" +
+	"\x06sealed\x18\x02 \x01(\fR\x06sealed\x12\x12\n" +
+	"\x04user\x18\x03 \x01(\tR\x04user\"Q\n" +
 	"\x05Proof\x12$\n" +
 	"\rauthorization\x18\x01 \x01(\tR\rauthorization\x12\"\n" +
 	"\fcertificates\x18\x02 \x03(\fR\fcertificatesBCZAgithub.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1;storev1b\x06proto3"
