@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -21,24 +23,42 @@ import (
 func (a *app) ui() *cobra.Command {
 	var printOnly bool
 	cmd := &cobra.Command{
-		Use:   "ui",
+		Use:   "ui [PLAN | ROLLOUT]",
 		Short: "Open the dashboard in a browser, signed in",
-		Long: `Open the server's dashboard, signed in as the user that the CLI is. The link works
-once, within 2 minutes. The session ends with your credential, or after 12 hours.
+		Long: `Open the server's dashboard, signed in as the user that the CLI is, at the fleet or
+at the plan or rollout with that ID. The link works once, within 2 minutes. The
+session ends with your credential, or after 12 hours.
 
 If the server is reached by a port-forward, this keeps one open for the browser,
 until Ctrl-C.`,
-		Example: "  flotilla ui\n  flotilla ui --print",
-		Args:    cobra.NoArgs,
-		RunE: a.connected(func(ctx context.Context, c *client.Client, _ []string) error {
-			return a.openDashboard(ctx, c, printOnly)
+		Example: "  flotilla ui\n  flotilla ui p-k3xq7ab2mf\n  flotilla ui --print",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
+			query, err := pageQuery(args)
+			if err != nil {
+				return err
+			}
+			return a.openDashboard(ctx, c, query, printOnly)
 		}),
 	}
 	cmd.Flags().BoolVar(&printOnly, "print", false, "print the link, and don't open a browser")
 	return cmd
 }
 
-func (a *app) openDashboard(ctx context.Context, c *client.Client, printOnly bool) error {
+// pageQuery returns what leads from the sign-in to the page of an ID, if there is one.
+func pageQuery(args []string) (string, error) {
+	if len(args) == 0 {
+		return "", nil
+	}
+	kind, _, _ := strings.Cut(args[0], "-")
+	section, known := map[string]string{"p": "/plans/", "r": "/rollouts/"}[kind]
+	if !known {
+		return "", fmt.Errorf("%q is not the ID of a plan (p-…) or of a rollout (r-…)", args[0])
+	}
+	return "?next=" + url.QueryEscape(section+url.PathEscape(args[0])), nil
+}
+
+func (a *app) openDashboard(ctx context.Context, c *client.Client, query string, printOnly bool) error {
 	ticket, err := c.Dashboard().CreateTicket(ctx, &flotillav1.CreateTicketRequest{})
 	if err != nil {
 		return err
@@ -52,7 +72,7 @@ func (a *app) openDashboard(ctx context.Context, c *client.Client, printOnly boo
 		defer local.Close()
 		address = local.Addr().String()
 	}
-	link := "https://" + address + ticket.GetPath()
+	link := "https://" + address + strings.Replace(ticket.GetPath(), "#", query+"#", 1)
 	if printOnly || a.format != view.Table {
 		err = a.printer().Link(link, ticket.GetExpires())
 	} else {
