@@ -3,7 +3,6 @@ package command
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,13 +49,8 @@ their prefix cert: or oidc:. Granting the same again changes nothing.`,
 	what.add(cmd.Flags())
 	cmd.Flags().StringVar(&binding.User, "user", "", "the user who gets the role")
 	cmd.Flags().StringVar(&binding.Group, "group", "", "the group whose members get the role")
-	onlyTyped(cmd, "user", "group")
+	markTypedOnly(cmd.Flags(), "user", "group")
 	return cmd
-}
-
-// onlyTyped keeps variables and the config file from setting flags.
-func onlyTyped(cmd *cobra.Command, names ...string) {
-	markTypedOnly(cmd.Flags(), names...)
 }
 
 func (a *app) accessRevoke() *cobra.Command {
@@ -108,7 +102,7 @@ func (a *app) accessList() *cobra.Command {
 }
 
 func (a *app) accessCheck() *cobra.Command {
-	request, wanted := &flotillav1.CheckAccessRequest{}, newChoice("", "viewer", "deployer", "admin")
+	request, wanted := &flotillav1.CheckAccessRequest{}, newRoleChoice()
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Show your role in a cluster and a namespace, or another user's",
@@ -126,7 +120,7 @@ func (a *app) accessCheck() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := a.printer().Access(request, answer); err != nil || int32(answer.GetRole()) >= flotillav1.Role_value["ROLE_"+strings.ToUpper(wanted.value)] {
+			if err := a.printer().Access(request, answer); err != nil || answer.GetRole() >= roleOf(wanted) {
 				return err
 			}
 			return exitStatus(statusFailed)
@@ -138,6 +132,6 @@ func (a *app) accessCheck() *cobra.Command {
 	flags.StringVar(&request.User, "user", "", "ask about this user, which only an admin of everything may")
 	flags.StringArrayVar(&request.Groups, "group", nil, "a group of that user (repeatable)")
 	flags.Var(&wanted, "role", "exit with status 1 unless the role is at least this: viewer, deployer or admin")
-	onlyTyped(cmd, "cluster", "namespace", "user", "group", "role")
+	markTypedOnly(cmd.Flags(), "cluster", "namespace", "user", "group", "role")
 	return cmd
 }

@@ -5,10 +5,8 @@ import (
 	"context"
 	"io"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/flotilla-sh/flotilla/cli/internal/source"
 	"github.com/flotilla-sh/flotilla/cli/internal/view"
@@ -104,44 +102,5 @@ func (a *app) connected(run func(context.Context, *client.Client, []string) erro
 func (a *app) close() {
 	if a.client != nil {
 		_ = a.client.Close()
-	}
-}
-
-func (a *app) printer() *view.Printer {
-	p := &view.Printer{Out: a.stdout, Format: a.format, Terminal: isTerminal(a.stdout), Color: a.colored(a.stdout), Now: time.Now}
-	if a.turn != nil {
-		if p.Out = &a.turn.output; p.Format == view.YAML {
-			p.Format = view.JSON // The clusters' values are joined, and then converted.
-		}
-	}
-	return p
-}
-
-// remarks is standard error, for text that others wrote.
-func (a *app) remarks() io.Writer { return view.CleanWriter{Writer: a.stderr} }
-
-func (a *app) colored(stream io.Writer) bool {
-	if a.color.value != "auto" {
-		return a.color.value == "always"
-	}
-	return terminalWidth(stream) != nil && os.Getenv("NO_COLOR") == ""
-}
-
-func isTerminal(stream io.Writer) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-// terminalWidth returns a way to ask for the width of the terminal behind a
-// stream, or nil if there is none that can move its cursor.
-func terminalWidth(stream io.Writer) func() int {
-	if !isTerminal(stream) || os.Getenv("TERM") == "dumb" {
-		return nil
-	}
-	return func() int {
-		if width, _, err := term.GetSize(int(stream.(*os.File).Fd())); err == nil && width > 0 {
-			return width
-		}
-		return 80
 	}
 }

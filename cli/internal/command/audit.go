@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -39,12 +38,12 @@ the entries about those. A default cluster or namespace hides nothing here.`,
 			if request.Until, err = parseMoment("until", until); err != nil {
 				return err
 			}
-			if a.typed["cluster"] || a.typed["cluster-selector"] {
+			if a.typedTarget() {
 				if request.Clusters, err = a.selected(ctx, c); err != nil {
 					return err
 				}
 			}
-			request.Outcome = flotillav1.AuditOutcome(flotillav1.AuditOutcome_value["AUDIT_OUTCOME_"+strings.ToUpper(outcome.value)])
+			request.Outcome = enumOf[flotillav1.AuditOutcome](outcome, flotillav1.AuditOutcome_value, "AUDIT_OUTCOME_")
 			return a.showAudit(ctx, c, request, most)
 		}),
 	}
@@ -56,7 +55,7 @@ the entries about those. A default cluster or namespace hides nothing here.`,
 	flags.StringVar(&request.Release, "release", "", "only the entries about releases of this name")
 	flags.Var(&outcome, "outcome", "only the entries with this outcome: succeeded, failed, denied, accepted or unknown")
 	flags.IntVar(&most, "max", 500, "the most entries to show; 0 for all")
-	onlyTyped(cmd, "user", "namespace", "release")
+	markTypedOnly(cmd.Flags(), "user", "namespace", "release")
 	return cmd
 }
 

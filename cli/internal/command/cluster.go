@@ -40,7 +40,7 @@ func (a *app) clusterList() *cobra.Command {
 					return []*flotillav1.Cluster{found.GetCluster()}, err
 				})
 			} else {
-				clusters, err = collect(c.ListClusters(ctx, &flotillav1.ListClustersRequest{Selector: a.selector, PageSize: largePage}), 0)
+				clusters, err = listClusters(ctx, c, a.selector)
 			}
 			if err != nil {
 				return err

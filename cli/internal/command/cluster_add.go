@@ -12,20 +12,17 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/flotilla-sh/flotilla/cli/internal/agents"
 	"github.com/flotilla-sh/flotilla/cli/internal/view"
 	"github.com/flotilla-sh/flotilla/internal/jointoken"
 	"github.com/flotilla-sh/flotilla/pkg/client"
-	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/installer"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
-
-const pollPause = 300 * time.Millisecond
 
 func (a *app) clusterAdd() *cobra.Command {
 	request, f := &flotillav1.AddClusterRequest{}, newAgentFlags()
@@ -104,11 +101,11 @@ func (a *app) addWithAgent(ctx context.Context, c *client.Client, f *setupFlags,
 		}
 	}
 	options.Namespace = cmp.Or(options.Namespace, newAgentNamespace(name, options.Values))
-	installed, err := rehearse(ctx, cluster, name, options)
+	installed, err := agents.Rehearse(ctx, cluster, name, options)
 	if err != nil {
 		return err
 	}
-	if options.JoinToken, err = register(ctx, c, request, installed); err != nil {
+	if options.JoinToken, err = agents.Register(ctx, c, request, installed); err != nil {
 		return err
 	}
 	if err := a.checkRoute(ctx, cluster, options.JoinToken); err != nil {
@@ -138,53 +135,11 @@ func (a *app) addWithAgent(ctx context.Context, c *client.Client, f *setupFlags,
 	if err := a.settle(ctx, f, agent); err != nil {
 		return fmt.Errorf("%w\nOnce that is mended, run the command again", err)
 	}
-	now, err := awaitOnline(ctx, c, name, f.wait)
+	now, err := agents.AwaitOnline(ctx, c, name, f.wait)
 	if err != nil {
 		return err
 	}
 	return a.printer().InstalledAgent(now, view.Setup{KubeContext: f.kube.context, Namespace: options.Namespace, Result: result})
-}
-
-// rehearse finds bad settings before a token is issued, and reports whether the
-// agent is installed.
-func rehearse(ctx context.Context, cluster *rest.Config, name string, options installer.Options) (installed bool, err error) {
-	options.JoinToken, err = jointoken.Format(&agentv1.JoinToken{
-		Cluster: name, GrpcAddress: "localhost:1", Authority: jointoken.Fingerprint(nil), Secret: make([]byte, jointoken.SecretSize),
-	})
-	if err != nil {
-		return false, err
-	}
-	agent, err := installer.Agent(cluster, name, options)
-	if err != nil {
-		return false, err
-	}
-	if _, err := agent.Manifests(ctx); err != nil || cluster == nil {
-		return false, err
-	}
-	return agent.IsDeployed(ctx)
-}
-
-// register returns a join token, or "" if the installed agent has joined. A
-// cluster that no agent ever joined is left from an attempt that failed.
-func register(ctx context.Context, c *client.Client, request *flotillav1.AddClusterRequest, installed bool) (string, error) {
-	added, exists := c.Clusters().AddCluster(ctx, request)
-	if !problem.Is(exists, problem.Exists) {
-		return added.GetJoinToken(), exists
-	}
-	found, err := c.Clusters().GetCluster(ctx, &flotillav1.GetClusterRequest{Name: request.GetName()})
-	switch {
-	case err != nil:
-		return "", err
-	case found.GetCluster().GetState() == flotillav1.ClusterState_CLUSTER_STATE_PENDING:
-		request.Reissue = true
-		added, err = c.Clusters().AddCluster(ctx, request)
-		return added.GetJoinToken(), err
-	case !installed:
-		return "", fmt.Errorf("%w, which shuts out the agent that it has", exists)
-	case len(request.GetLabels()) > 0:
-		_, err = c.Clusters().LabelCluster(ctx, &flotillav1.LabelClusterRequest{Name: request.GetName(), Set: request.GetLabels()})
-	}
-	return "", err
 }
 
 // checkRoute says so if a Pod in the cluster, which may be nil, can't reach the
@@ -209,20 +164,4 @@ func (a *app) checkRoute(ctx context.Context, cluster *rest.Config, text string)
 		}
 	}
 	return nil
-}
-
-// awaitOnline returns the cluster, once it is online if that is asked for.
-func awaitOnline(ctx context.Context, c *client.Client, name string, online bool) (cluster *flotillav1.Cluster, _ error) {
-	err := wait.PollUntilContextCancel(ctx, pollPause, true, func(ctx context.Context) (bool, error) {
-		found, err := c.Clusters().GetCluster(ctx, &flotillav1.GetClusterRequest{Name: name})
-		if problem.Is(err, problem.Unavailable) && online {
-			return false, nil
-		}
-		cluster = found.GetCluster()
-		return !online || cluster.GetState() == flotillav1.ClusterState_CLUSTER_STATE_ONLINE, err
-	})
-	if wait.Interrupted(err) {
-		return nil, problem.New(problem.NotReady, "the agent's Pods are ready, but cluster %s is not online: see their logs", name)
-	}
-	return cluster, err
 }

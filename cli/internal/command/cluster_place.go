@@ -90,3 +90,13 @@ func (a *app) agentNamespace(ctx context.Context, config *rest.Config, cluster s
 	}
 	return namespace, err
 }
+
+// registered returns nil for a cluster that the server doesn't show.
+func (a *app) registered(ctx context.Context, name string) *flotillav1.Cluster {
+	c, err := a.connect()
+	if err != nil {
+		return nil
+	}
+	found, _ := c.Clusters().GetCluster(ctx, &flotillav1.GetClusterRequest{Name: name})
+	return found.GetCluster()
+}

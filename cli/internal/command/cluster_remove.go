@@ -39,16 +39,6 @@ The cluster's releases stay, and so does their history.`,
 	return cmd
 }
 
-// registered returns nil for a cluster that the server doesn't show.
-func (a *app) registered(ctx context.Context, name string) *flotillav1.Cluster {
-	c, err := a.connect()
-	if err != nil {
-		return nil
-	}
-	found, _ := c.Clusters().GetCluster(ctx, &flotillav1.GetClusterRequest{Name: name})
-	return found.GetCluster()
-}
-
 func (a *app) revoke(ctx context.Context, name string) error {
 	c, err := a.connect()
 	if err == nil {

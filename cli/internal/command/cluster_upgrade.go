@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
+	"github.com/flotilla-sh/flotilla/cli/internal/agents"
 	"github.com/flotilla-sh/flotilla/cli/internal/view"
 	"github.com/flotilla-sh/flotilla/internal/bundled"
 	"github.com/flotilla-sh/flotilla/internal/version"
-	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/installer"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
@@ -43,7 +43,7 @@ for one that is offline, use --kube-context.`,
 				return err
 			}
 			if len(args) > 0 {
-				if a.typed["cluster"] || a.typed["cluster-selector"] {
+				if a.typedTarget() {
 					return errors.New("use either names or --cluster and --cluster-selector, not both")
 				}
 				a.clusters, a.selector = args, ""
@@ -145,21 +145,11 @@ func (a *app) upgradeAgentIn(ctx context.Context, f *setupFlags, cluster *rest.C
 	}
 	// The new Pod is ready as a standby, and takes a moment to lead.
 	if _, err := a.serverVersion(ctx); err == nil {
-		now, err := awaitOnline(ctx, a.client, name, true)
+		now, err := agents.AwaitOnline(ctx, a.client, name, true)
 		if problem.Is(err, problem.NotReady) {
 			return result, err
 		}
 		a.notePinned("the agent of cluster "+name, now.GetAgentVersion())
 	}
 	return result, nil
-}
-
-// everyAgent returns the clusters that have, or had, one.
-func everyAgent(clusters []*flotillav1.Cluster) (names []string) {
-	for _, cluster := range clusters {
-		if cluster.GetTransport() != flotillav1.Transport_TRANSPORT_LOCAL && cluster.GetState() != flotillav1.ClusterState_CLUSTER_STATE_PENDING {
-			names = append(names, cluster.GetName())
-		}
-	}
-	return names
 }

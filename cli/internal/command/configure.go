@@ -76,7 +76,7 @@ func (a *app) settable(flag *pflag.Flag) bool {
 		return false
 	case name == "cluster" || name == "cluster-selector":
 		// Either on the command line replaces both.
-		return !a.typed["cluster"] && !a.typed["cluster-selector"]
+		return !a.typedTarget()
 	default:
 		return !a.typed[name]
 	}

@@ -48,7 +48,7 @@ The first context becomes the current one.`,
 		},
 	}
 	cmd.Flags().StringVar(&from, "from", "", "config file, such as admin.yaml, whose server and credential to take")
-	cmd.Flags().Lookup("from").Annotations = map[string][]string{typedOnly: {"true"}}
+	markTypedOnly(cmd.Flags(), "from")
 	new(issuerFlags).add(cmd.Flags())
 	return cmd
 }

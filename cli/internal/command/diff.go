@@ -55,7 +55,7 @@ latest of each. Stored revisions are compared, so a cluster may be offline.`,
 				err = a.printer().Comparison(comparison)
 			}
 			if err == nil && detailed && comparison.Differs() {
-				return errChangesPending
+				return exitStatus(statusPending)
 			}
 			return err
 		},

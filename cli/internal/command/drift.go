@@ -3,8 +3,6 @@ package command
 import (
 	"context"
 	"errors"
-	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -50,7 +48,7 @@ unless one is named. If a release can't be compared, the exit status is 4.`,
 			case slices.ContainsFunc(reports, func(r *flotillav1.DriftReport) bool { return r.GetUncheckedBecause() != "" }):
 				return incomplete("Not every release could be compared with its cluster.")
 			case detailed && slices.ContainsFunc(reports, func(r *flotillav1.DriftReport) bool { return r.GetSummary() != nil }):
-				return errChangesPending
+				return exitStatus(statusPending)
 			}
 			return nil
 		},
@@ -69,37 +67,4 @@ func (a *app) checkDrift(ctx context.Context, name string) ([]*flotillav1.DriftR
 		response, err := c.Drift().CheckDrift(ctx, &flotillav1.CheckDriftRequest{Release: release})
 		return []*flotillav1.DriftReport{response.GetReport()}, err
 	})
-}
-
-// whereInstalled returns a release in each cluster that is named or, failing
-// that, in those of the selector's or the fleet's that have it.
-func (a *app) whereInstalled(ctx context.Context, name string) (*client.Client, []*flotillav1.ReleaseRef, error) {
-	c, err := a.connect()
-	if err != nil {
-		return nil, nil, err
-	}
-	clusters, err := a.selected(ctx, c)
-	if err != nil {
-		return nil, nil, err
-	}
-	var releases []*flotillav1.ReleaseRef
-	if len(a.clusters) > 0 {
-		for _, cluster := range clusters {
-			releases = append(releases, &flotillav1.ReleaseRef{Cluster: cluster, Namespace: a.namespace, Name: name})
-		}
-		return c, releases, nil
-	}
-	for revision, err := range c.ListReleases(ctx, &flotillav1.ListReleasesRequest{Namespace: a.namespace, Filter: "^" + regexp.QuoteMeta(name) + "$"}) {
-		if err != nil {
-			return nil, nil, err
-		}
-		chosen := len(clusters) == 0 || slices.Contains(clusters, revision.GetRelease().GetCluster())
-		if chosen && revision.GetStatus() != flotillav1.Status_STATUS_UNINSTALLED {
-			releases = append(releases, revision.GetRelease())
-		}
-	}
-	if len(releases) == 0 {
-		return nil, nil, fmt.Errorf("release %q is not in namespace %s of any of those clusters: see flotilla list -A", name, a.namespace)
-	}
-	return c, releases, nil
 }

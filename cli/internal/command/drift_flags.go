@@ -25,8 +25,8 @@ func (f *driftFlags) fill(record *flotillav1.RecordOptions) {
 	if f.mode.value == "" && !f.ignore.set {
 		return
 	}
-	mode := flotillav1.DriftMode_value["DRIFT_MODE_"+strings.ToUpper(f.mode.value)]
-	record.Drift = &flotillav1.DriftPolicy{Mode: flotillav1.DriftMode(mode), Ignore: f.ignore.rules}
+	mode := enumOf[flotillav1.DriftMode](f.mode, flotillav1.DriftMode_value, "DRIFT_MODE_")
+	record.Drift = &flotillav1.DriftPolicy{Mode: mode, Ignore: f.ignore.rules}
 	record.KeepDriftMode, record.KeepDriftIgnore = f.mode.value == "", !f.ignore.set
 }
 

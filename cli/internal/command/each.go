@@ -6,11 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"maps"
-	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -59,7 +55,7 @@ func (a *app) runJob(ctx context.Context, t targets, j job) error {
 		// With one key for all clusters, the whole command can be repeated safely.
 		j.submit.key = cmp.Or(j.submit.key, rand.Text())
 		var stop func()
-		ctx, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		ctx, stop = interruptible(ctx)
 		defer stop()
 	}
 
@@ -120,10 +116,6 @@ func (a *app) takeTurns(ctx context.Context, t targets, j job, each func(view.Re
 		})
 	}
 	_, _ = workers.Wait(), reporter.Wait()
-}
-
-func (a *app) progressOptions() view.ProgressOptions {
-	return view.ProgressOptions{Out: a.stderr, Width: terminalWidth(a.stderr), Color: a.colored(a.stderr), Warned: slices.Collect(maps.Keys(a.warned))}
 }
 
 // verdict says what is left to do, and returns the error that gives the exit status.

@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"iter"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -43,3 +44,20 @@ func gatherClusters[Item any](ctx context.Context, a *app, read func(ctx context
 	}
 	return gather(ctx, clusters, func(ctx context.Context, cluster string) ([]Item, error) { return read(ctx, c, cluster) })
 }
+
+// collect gathers a sequence, or with a limit above 0 at most that much of it.
+func collect[Item any](sequence iter.Seq2[Item, error], limit int) ([]Item, error) {
+	var items []Item
+	for item, err := range sequence {
+		if err != nil {
+			return nil, err
+		}
+		if items = append(items, item); len(items) == limit {
+			break
+		}
+	}
+	return items, nil
+}
+
+// largePage is the most that the server sends at once. Sorting needs every item.
+const largePage = 5000

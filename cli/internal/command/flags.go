@@ -38,6 +38,11 @@ func (c *choice) Set(text string) error {
 	return nil
 }
 
+// enumOf returns the value that a choice's word names in a generated enum, or its zero.
+func enumOf[E ~int32](c choice, values map[string]int32, prefix string) E {
+	return E(values[prefix+strings.ToUpper(c.value)])
+}
+
 // addOptional registers a choice that, named alone, means its word for true.
 func (c *choice) addOptional(flags *pflag.FlagSet, name, ifTrue, ifFalse, usage string) {
 	c.ifTrue, c.ifFalse = ifTrue, ifFalse
@@ -87,4 +92,11 @@ func canonical(flag *pflag.Flag) string {
 		return of[0]
 	}
 	return flag.Name
+}
+
+// markTypedOnly keeps variables and the config file from setting flags.
+func markTypedOnly(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		flags.Lookup(name).Annotations = map[string][]string{typedOnly: {"true"}}
+	}
 }

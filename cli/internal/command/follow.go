@@ -5,9 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/flotilla-sh/flotilla/cli/internal/view"
@@ -33,7 +30,7 @@ func (a *app) follow(ctx context.Context, how following, call func(context.Conte
 	var options view.ProgressOptions
 	if a.turn == nil {
 		var stop func()
-		ctx, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		ctx, stop = interruptible(ctx)
 		defer stop()
 		options = a.progressOptions()
 	} else {

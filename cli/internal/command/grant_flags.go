@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -21,8 +20,14 @@ type grantFlags struct {
 	selector             string
 }
 
+func newRoleChoice() choice { return newChoice("", "viewer", "deployer", "admin") }
+
+func roleOf(c choice) flotillav1.Role {
+	return enumOf[flotillav1.Role](c, flotillav1.Role_value, "ROLE_")
+}
+
 func (g *grantFlags) add(flags *pflag.FlagSet) {
-	g.flags, g.role = flags, newChoice("", "viewer", "deployer", "admin")
+	g.flags, g.role = flags, newRoleChoice()
 	flags.Var(&g.role, "role", "viewer, deployer or admin")
 	flags.StringSliceVar(&g.clusters, "cluster", nil, "limit the role to this cluster (repeatable; default all)")
 	flags.StringVar(&g.selector, "cluster-selector", "", "limit the role to the clusters whose labels match, now or later")
@@ -42,7 +47,7 @@ func (g *grantFlags) grant() (*flotillav1.Grant, error) {
 		return nil, errors.New("--cluster, --cluster-selector and --namespace must not be empty: leave one out to mean all")
 	}
 	return &flotillav1.Grant{
-		Role:            flotillav1.Role(flotillav1.Role_value["ROLE_"+strings.ToUpper(g.role.value)]),
+		Role:            roleOf(g.role),
 		Clusters:        slices.Compact(slices.Sorted(slices.Values(g.clusters))),
 		ClusterSelector: g.selector,
 		Namespaces:      slices.Compact(slices.Sorted(slices.Values(g.namespaces))),
@@ -52,9 +57,8 @@ func (g *grantFlags) grant() (*flotillav1.Grant, error) {
 // warnOfUnusedDefaults tells a user who may think that they limit a token or a binding.
 func (a *app) warnOfUnusedDefaults(what string) {
 	configured := a.file.Values(a.context)
-	typedClusters := a.typed["cluster"] || a.typed["cluster-selector"]
 	for _, flag := range []string{"cluster", "cluster-selector", "namespace"} {
-		replaced := a.typed[flag] || flag != "namespace" && typedClusters
+		replaced := a.typed[flag] || flag != "namespace" && a.typedTarget()
 		if !replaced && (configured[flag] != nil || a.given(flag, "") != "") {
 			a.warn(fmt.Sprintf("your default %s does not limit the %s: only --%[1]s on the command line does", flag, what))
 		}

@@ -17,9 +17,6 @@ import (
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
-// largePage is the most that the server sends at once. Sorting needs every item.
-const largePage = 5000
-
 type listFlags struct {
 	view.ListOptions
 	byDate, reverse  bool
@@ -47,34 +44,7 @@ and if the release has a newer chart on another of the clusters.`,
   flotilla list -A --cluster-selector env=prod --failed -o json`,
 		Args:              arguments(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if f.offset < 0 {
-				return errors.New("--offset must not be negative")
-			}
-			if f.skew && a.oneCluster() {
-				return errors.New("--skew compares clusters: choose several, or leave out --cluster for all")
-			}
-			releases, err := a.listReleases(cmd.Context(), &f)
-			if err == nil && !a.oneCluster() && (f.skew || !f.Short) {
-				f.Spread, err = a.spread(cmd.Context(), &f, releases)
-			}
-			if err != nil {
-				return err
-			}
-			f.sort(releases)
-			show := a.printer().Releases
-			if f.skew {
-				releases, show = f.Spread.Skewed(releases), a.printer().Skew
-			}
-			releases = releases[min(f.offset, len(releases)):]
-			if f.limit > 0 && len(releases) > f.limit {
-				if !cmd.Flags().Changed("max") {
-					a.warn(fmt.Sprintf("showing %d of %d releases: --max 0 shows all", f.limit, len(releases)))
-				}
-				releases = releases[:f.limit]
-			}
-			return show(releases, f.ListOptions)
-		},
+		RunE:              func(cmd *cobra.Command, _ []string) error { return a.showList(cmd, &f) },
 	}
 	a.addAllNamespaces(cmd)
 	flags := cmd.Flags()
@@ -97,6 +67,35 @@ and if the release has a newer chart on another of the clusters.`,
 	return cmd
 }
 
+func (a *app) showList(cmd *cobra.Command, f *listFlags) error {
+	if f.offset < 0 {
+		return errors.New("--offset must not be negative")
+	}
+	if f.skew && a.oneCluster() {
+		return errors.New("--skew compares clusters: choose several, or leave out --cluster for all")
+	}
+	releases, err := a.listReleases(cmd.Context(), f)
+	if err == nil && !a.oneCluster() && (f.skew || !f.Short) {
+		f.Spread, err = a.spread(cmd.Context(), f, releases)
+	}
+	if err != nil {
+		return err
+	}
+	f.sort(releases)
+	show := a.printer().Releases
+	if f.skew {
+		releases, show = f.Spread.Skewed(releases), a.printer().Skew
+	}
+	releases = releases[min(f.offset, len(releases)):]
+	if f.limit > 0 && len(releases) > f.limit {
+		if !cmd.Flags().Changed("max") {
+			a.warn(fmt.Sprintf("showing %d of %d releases: --max 0 shows all", f.limit, len(releases)))
+		}
+		releases = releases[:f.limit]
+	}
+	return show(releases, f.ListOptions)
+}
+
 func (a *app) listReleases(ctx context.Context, f *listFlags) ([]*flotillav1.Revision, error) {
 	return gatherClusters(ctx, a, func(ctx context.Context, c *client.Client, cluster string) ([]*flotillav1.Revision, error) {
 		request := &flotillav1.ListReleasesRequest{Cluster: cluster, Filter: f.filter, PageSize: largePage}
@@ -117,7 +116,7 @@ func (a *app) spread(ctx context.Context, f *listFlags, listed []*flotillav1.Rev
 	if err != nil {
 		return nil, err
 	}
-	clusters, err := collect(c.ListClusters(ctx, &flotillav1.ListClustersRequest{PageSize: largePage}), 0)
+	clusters, err := listClusters(ctx, c, "")
 	return present.NewSpread(listed, clusters), err
 }
 

@@ -7,7 +7,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/pkg/browser"
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
@@ -69,9 +68,7 @@ func (a *app) newSession(ctx context.Context, m *loginMethod) (login.Session, er
 	return issuer.ByBrowser(ctx, m.redirect, func(page string) {
 		a.tell("Log in on this page:\n  %s", page)
 		if !m.noBrowser {
-			browser.Stdout, browser.Stderr = nil, nil
-			// It may return only when the browser is closed, so it ends with the process.
-			go func() { _ = browser.OpenURL(page) }()
+			openBrowser(page)
 		}
 	})
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flotilla-sh/flotilla/cli/internal/view"
+	"github.com/flotilla-sh/flotilla/internal/present"
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
@@ -67,7 +67,7 @@ func (a *app) operationList() *cobra.Command {
 	a.addAllNamespaces(cmd)
 	cmd.Flags().BoolVar(&unfinished, "unfinished", false, "show only operations that have not ended")
 	cmd.Flags().StringVar(&user, "user", "", "show only the operations that this user asked for")
-	onlyTyped(cmd, "user")
+	markTypedOnly(cmd.Flags(), "user")
 	cmd.Flags().IntVarP(&limit, "max", "m", 100, "the most operations to show, 0 for all")
 	return cmd
 }
@@ -146,7 +146,7 @@ func cancelError(operation *flotillav1.Operation, watchErr error) error {
 	case operation.GetState() == flotillav1.OperationState_OPERATION_STATE_CANCELLED:
 		return nil
 	case client.Finished(operation):
-		return fmt.Errorf("operation %s %s before it could be cancelled", operation.GetId(), view.State(operation))
+		return fmt.Errorf("operation %s %s before it could be cancelled", operation.GetId(), present.Word(operation.GetState()))
 	case watchErr != nil:
 		return watchErr
 	default:

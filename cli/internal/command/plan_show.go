@@ -30,7 +30,7 @@ func (f *reportFlags) status(plan *flotillav1.Plan) error {
 		group := plan.GetGroups()[failed]
 		return fmt.Errorf("plan %s can't be applied: release %s on cluster %s: %s", plan.GetId(), group.GetName(), group.GetClusters()[0], group.GetProblem().GetMessage())
 	case f.detailed && counts.Changed > 0:
-		return errChangesPending
+		return exitStatus(statusPending)
 	case f.detailed && counts.Unplanned > 0:
 		return exitStatus(statusIncomplete)
 	}
@@ -55,7 +55,7 @@ func (a *app) planShow() *cobra.Command {
 			}
 			plan := found.GetPlan()
 			// A default cluster from the config must not hide the others from a review.
-			if a.typed["cluster"] || a.typed["cluster-selector"] {
+			if a.typedTarget() {
 				if err := a.focus(ctx, c, plan); err != nil {
 					return err
 				}
@@ -86,12 +86,4 @@ func (a *app) focus(ctx context.Context, c *client.Client, plan *flotillav1.Plan
 	}
 	a.tell("Showing %d of the plan's %d clusters.", view.CountPlan(plan).Clusters, all)
 	return nil
-}
-
-// among returns the names that are also in a sorted list.
-func among(names, sorted []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		_, found := slices.BinarySearch(sorted, name)
-		return !found
-	})
 }

@@ -46,7 +46,7 @@ func (a *app) rolloutList() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&user, "user", "", "show only the rollouts that this user began")
-	onlyTyped(cmd, "user")
+	markTypedOnly(cmd.Flags(), "user")
 	cmd.Flags().IntVarP(&limit, "max", "m", 100, "the most rollouts to show, 0 for all")
 	return cmd
 }

@@ -5,9 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,9 +31,9 @@ func (a *app) steering(cmd *cobra.Command, call steer) *cobra.Command {
 	}
 	cmd.Args, cmd.ValidArgsFunction, cmd.PreRunE = arguments(1, 1), firstOnly(a.completeRollouts), a.refuseClusters
 	cmd.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
-		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		ctx, stop := interruptible(ctx)
 		defer stop()
-		progress := view.NewRolloutProgress(view.ProgressOptions{Out: a.stderr, Width: terminalWidth(a.stderr), Color: a.colored(a.stderr)})
+		progress := view.NewRolloutProgress(a.progressOptions())
 		rollout, err := call(ctx, c, args[0], client.RolloutOptions{
 			Patience:     cmp.Or(max(patience, 0), defaultTimeout),
 			OnDisconnect: progress.Disconnected,
@@ -62,7 +59,7 @@ func (a *app) steering(cmd *cobra.Command, call steer) *cobra.Command {
 
 // refuseClusters keeps a command on a whole rollout from seeming to be on a part.
 func (a *app) refuseClusters(cmd *cobra.Command, _ []string) error {
-	if a.typed["cluster"] || a.typed["cluster-selector"] {
+	if a.typedTarget() {
 		return fmt.Errorf("%s takes no --cluster or --cluster-selector: a rollout has all the clusters of its plan", cmd.CommandPath())
 	}
 	return nil

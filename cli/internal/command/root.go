@@ -1,71 +1,11 @@
 package command
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io"
 	"strings"
 
-	"github.com/mattn/go-colorable"
 	"github.com/spf13/cobra"
-
-	"github.com/flotilla-sh/flotilla/internal/present"
-	"github.com/flotilla-sh/flotilla/internal/reference"
 )
-
-// The exit statuses. Scripts rely on them.
-const (
-	statusDone       = 0
-	statusFailed     = 1
-	statusPending    = 2
-	statusStale      = 3
-	statusIncomplete = 4
-)
-
-// errChangesPending ends a command with --detailed-exitcode that has printed a difference.
-var errChangesPending = errors.New("changes are pending")
-
-// exitStatus ends a command that has said all there is to say.
-type exitStatus int
-
-func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
-
-// incomplete is an operation that goes on without the CLI. The text says how
-// to follow it.
-type incomplete string
-
-func (i incomplete) Error() string { return string(i) }
-
-// Run carries out a command line and returns its exit status.
-func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
-	defer a.close()
-	defer colorable.EnableColorsStdout(nil)() // A Windows console must be told to obey escape codes.
-	root := a.root()
-	a.addCompletion(root)
-	root.AddCommand(reference.Command(typedOnly))
-	root.SetArgs(args)
-	err := root.ExecuteContext(ctx)
-	if a.endTrace != nil {
-		defer a.endTrace(err)
-	}
-	if err == nil {
-		return statusDone
-	}
-	if errors.Is(err, errChangesPending) {
-		return statusPending
-	}
-	if status, ok := errors.AsType[exitStatus](err); ok {
-		return int(status)
-	}
-	if unfinished, ok := errors.AsType[incomplete](err); ok {
-		a.tell("%s", unfinished)
-		return statusIncomplete
-	}
-	a.tell("Error: %s", strings.TrimSpace(err.Error()))
-	return statusFailed
-}
 
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
@@ -146,26 +86,6 @@ func arguments(least, most int) cobra.PositionalArgs {
 			return fmt.Errorf("unexpected argument %q: the usage is %s", args[most], cmd.UseLine())
 		default:
 			return nil
-		}
-	}
-}
-
-// tell writes a line to standard error.
-func (a *app) tell(format string, args ...any) {
-	fmt.Fprintln(a.stderr, present.Clean(fmt.Sprintf(format, args...)))
-}
-
-// warn gives each warning that has not been given yet.
-func (a *app) warn(warnings ...string) {
-	if a.warned == nil {
-		a.warned = map[string]bool{}
-	}
-	for _, warning := range warnings {
-		if a.turn != nil {
-			a.turn.lane.Warn(warning)
-		} else if !a.warned[warning] {
-			a.warned[warning] = true
-			a.tell("WARNING: %s", warning)
 		}
 	}
 }

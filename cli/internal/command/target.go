@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/flotilla-sh/flotilla/cli/internal/view"
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -37,8 +37,11 @@ func (a *app) selected(ctx context.Context, c *client.Client) ([]string, error) 
 
 // hasTarget reports whether the flags choose a cluster, or try to.
 func (a *app) hasTarget() bool {
-	return len(a.clusters) > 0 || a.selector != "" || a.typed["cluster"] || a.typed["cluster-selector"]
+	return len(a.clusters) > 0 || a.selector != "" || a.typedTarget()
 }
+
+// typedTarget is hasTarget for the command line alone, without defaults.
+func (a *app) typedTarget() bool { return a.typed["cluster"] || a.typed["cluster-selector"] }
 
 func (a *app) addAllNamespaces(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&a.allNamespaces, "all-namespaces", "A", false, "look in every namespace, whatever -n says")
@@ -109,36 +112,58 @@ func checkClusters(ctx context.Context, c *client.Client, names []string) error 
 	return err
 }
 
-func clusterNames(ctx context.Context, c *client.Client, selector string) ([]string, error) {
-	var names []string
-	for cluster, err := range c.ListClusters(ctx, &flotillav1.ListClustersRequest{Selector: selector}) {
-		if err != nil {
-			return nil, err
-		}
-		names = append(names, cluster.GetName())
+// whereInstalled returns a release in each cluster that is named or, failing
+// that, in those of the selector's or the fleet's that have it.
+func (a *app) whereInstalled(ctx context.Context, name string) (*client.Client, []*flotillav1.ReleaseRef, error) {
+	c, err := a.connect()
+	if err != nil {
+		return nil, nil, err
 	}
-	return names, nil
+	clusters, err := a.selected(ctx, c)
+	if err != nil {
+		return nil, nil, err
+	}
+	var releases []*flotillav1.ReleaseRef
+	if len(a.clusters) > 0 {
+		for _, cluster := range clusters {
+			releases = append(releases, &flotillav1.ReleaseRef{Cluster: cluster, Namespace: a.namespace, Name: name})
+		}
+		return c, releases, nil
+	}
+	for revision, err := range c.ListReleases(ctx, &flotillav1.ListReleasesRequest{Namespace: a.namespace, Filter: "^" + regexp.QuoteMeta(name) + "$"}) {
+		if err != nil {
+			return nil, nil, err
+		}
+		chosen := len(clusters) == 0 || slices.Contains(clusters, revision.GetRelease().GetCluster())
+		if chosen && revision.GetStatus() != flotillav1.Status_STATUS_UNINSTALLED {
+			releases = append(releases, revision.GetRelease())
+		}
+	}
+	if len(releases) == 0 {
+		return nil, nil, fmt.Errorf("release %q is not in namespace %s of any of those clusters: see flotilla list -A", name, a.namespace)
+	}
+	return c, releases, nil
+}
+
+// among returns the names that are also in a sorted list.
+func among(names, sorted []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		_, found := slices.BinarySearch(sorted, name)
+		return !found
+	})
 }
 
 // some lists names, but not a whole fleet's.
-func some(names []string) string {
-	const most = 20
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+func some(names []string) string { return view.Abridge(names, 20) }
+
+func listClusters(ctx context.Context, c *client.Client, selector string) ([]*flotillav1.Cluster, error) {
+	return collect(c.ListClusters(ctx, &flotillav1.ListClustersRequest{Selector: selector, PageSize: largePage}), 0)
 }
 
-// collect gathers a sequence, or with a limit above 0 at most that much of it.
-func collect[Item any](sequence iter.Seq2[Item, error], limit int) ([]Item, error) {
-	var items []Item
-	for item, err := range sequence {
-		if err != nil {
-			return nil, err
-		}
-		if items = append(items, item); len(items) == limit {
-			break
-		}
+func clusterNames(ctx context.Context, c *client.Client, selector string) (names []string, _ error) {
+	clusters, err := listClusters(ctx, c, selector)
+	for _, cluster := range clusters {
+		names = append(names, cluster.GetName())
 	}
-	return items, nil
+	return names, err
 }

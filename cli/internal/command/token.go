@@ -2,10 +2,7 @@ package command
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -57,7 +54,7 @@ limit it. A default cluster or namespace in a variable or the config does not.`,
 	scope.add(cmd.Flags())
 	cmd.Flags().Var(&ttl, "ttl", "how long the token is valid, such as 12h or 30d; 0 for ever")
 	// A default is meant for plans, whose flag has the same name.
-	onlyTyped(cmd, "ttl")
+	markTypedOnly(cmd.Flags(), "ttl")
 	return cmd
 }
 
@@ -102,32 +99,4 @@ func (a *app) tokenRevoke() *cobra.Command {
 			return a.printer().RevokedTokens(response.GetRevoked())
 		}),
 	}
-}
-
-const day = 24 * time.Hour
-
-// lifetime is a duration that may also be given in days.
-type lifetime time.Duration
-
-func (l *lifetime) String() string {
-	if d := time.Duration(*l); d%day != 0 {
-		return d.String()
-	}
-	return strconv.Itoa(int(time.Duration(*l)/day)) + "d"
-}
-
-func (l *lifetime) Type() string { return "duration" }
-
-func (l *lifetime) Set(text string) error {
-	d, err := time.ParseDuration(text)
-	if number, ok := strings.CutSuffix(text, "d"); ok {
-		var days uint64
-		days, err = strconv.ParseUint(number, 10, 16)
-		d = time.Duration(days) * day
-	}
-	if err != nil || d < 0 {
-		return errors.New("use a time such as 12h or 30d, or 0 for ever")
-	}
-	*l = lifetime(d)
-	return nil
 }

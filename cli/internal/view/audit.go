@@ -36,7 +36,7 @@ func (p *Printer) auditEntry(e *flotillav1.AuditEntry) auditEntry {
 		Message: e.GetProblem().GetMessage(), Details: e.GetDetails(), Count: e.GetCount(), LastTime: p.time(e.GetLastTime()),
 	}
 	if fault := e.GetProblem(); fault != nil {
-		entry.Reason = strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(fault.GetReason().String(), "REASON_"), "_", " "))
+		entry.Reason = present.State(fault.GetReason())
 	}
 	return entry
 }

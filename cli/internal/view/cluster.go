@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -112,10 +111,3 @@ func (p *Printer) RemovedCluster(name string) error {
 		w.line("Cluster %q removed. Its releases and their history stay.", name)
 	})
 }
-
-// field adds a "NAME: value" line whose value has a colour.
-func (p *Printer) field(w *page, name, value string, s style) {
-	w.WriteString(name + ": " + s.paint(oneLine(value), p.Color) + "\n")
-}
-
-func orDash(text string) string { return cmp.Or(text, "-") }

@@ -52,7 +52,7 @@ const (
 	widespread = 3
 )
 
-// foldedLines is diffLines without what would bury the changes of a long diff:
+// foldedLines is present.DiffLines without what would bury the changes of a long diff:
 // the content of new objects, and a label that changes alike on many. It
 // reports whether anything is left out.
 func (p *Printer) foldedLines(objects []*flotillav1.ObjectDiff) (lines []present.Line, folded bool) {

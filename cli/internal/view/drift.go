@@ -17,9 +17,7 @@ import (
 const widestValue = 40
 
 type driftReport struct {
-	Name             string          `json:"name"`
-	Namespace        string          `json:"namespace"`
-	Cluster          string          `json:"cluster"`
+	releaseRef
 	Revision         int32           `json:"revision"`
 	Mode             string          `json:"mode"`
 	Drift            *driftSummary   `json:"drift,omitempty"`
@@ -49,8 +47,8 @@ type driftedField struct {
 
 func (p *Printer) driftReport(r *flotillav1.DriftReport) driftReport {
 	return driftReport{
-		Name: r.GetRelease().GetName(), Namespace: r.GetRelease().GetNamespace(), Cluster: r.GetRelease().GetCluster(),
-		Revision: r.GetRevision(), Mode: present.Word(r.GetMode()), Drift: p.driftSummary(r.GetSummary()),
+		releaseRef: releaseRefOf(r.GetRelease()),
+		Revision:   r.GetRevision(), Mode: present.Word(r.GetMode()), Drift: p.driftSummary(r.GetSummary()),
 		UncheckedBecause: r.GetUncheckedBecause(), Suspended: p.suspension(r.GetSuspension()),
 		Corrections: r.GetCorrections(), NextCorrection: p.time(r.GetNextCorrection()),
 		Objects: each(r.GetObjects(), func(o *flotillav1.ObjectDiff) driftedObject {

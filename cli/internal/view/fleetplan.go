@@ -2,9 +2,7 @@ package view
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/flotilla-sh/flotilla/internal/present"
@@ -121,19 +119,4 @@ func (p *Printer) planGroup(g *flotillav1.PlanGroup) planGroup {
 		}),
 		AlsoChanges: g.GetAlsoChanges(), Warnings: g.GetWarnings(), Error: failureOf(g.GetProblem()),
 	}
-}
-
-func failureOf(problem *flotillav1.Problem) *failure {
-	if problem == nil {
-		return nil
-	}
-	return &failure{Reason: problem.GetReason().String(), Message: problem.GetMessage()}
-}
-
-// abridge lists the first few names, and counts the others.
-func abridge(names []string, most int) string {
-	if len(names) <= most+1 {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }

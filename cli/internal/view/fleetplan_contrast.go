@@ -51,7 +51,7 @@ func (p *Printer) contrastLines(objects, earlier []*flotillav1.ObjectDiff) (line
 		absent = append(absent, id.String())
 	}
 	if slices.Sort(absent); len(absent) > 0 {
-		lines = append(lines, present.Line{Mark: present.Unmarked, Text: "Only in the first diff: " + abridge(absent, shownNames)})
+		lines = append(lines, present.Line{Mark: present.Unmarked, Text: "Only in the first diff: " + Abridge(absent, shownNames)})
 	}
 	return lines
 }

@@ -69,17 +69,6 @@ func (s *planSheet) waves() (lines []string) {
 	return lines
 }
 
-// aligned returns rows with their columns padded.
-func aligned(rows [][]string) []string {
-	widths := fit(rows)
-	return each(rows, func(row []string) (line string) {
-		for x, cell := range row {
-			line += cell + padding(cell, widths[x]+2)
-		}
-		return strings.TrimRight(line, " ")
-	})
-}
-
 // closing returns the last lines, with each command passed through code.
 func (s *planSheet) closing(code func(string) string) (lines []string) {
 	if s.folded {

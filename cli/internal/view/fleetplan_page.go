@@ -24,12 +24,6 @@ func (s *planSheet) text(w *page) {
 	w.line("\n%s", strings.Join(s.closing(func(command string) string { return command }), "\n"))
 }
 
-func (p *Printer) styled(w *page, indent string, lines ...styledLine) {
-	for _, line := range lines {
-		w.WriteString(indent + line.style.paint(oneLine(line.text), p.Color) + "\n")
-	}
-}
-
 const (
 	// commentSize leaves room for the closing lines within the 65,536
 	// characters that GitHub takes in a comment.

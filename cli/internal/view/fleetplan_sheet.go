@@ -30,11 +30,6 @@ type planSheet struct {
 	folded bool
 }
 
-type styledLine struct {
-	style style
-	text  string
-}
-
 // planSection is the details of a group.
 type planSection struct {
 	release, clusters, action string
@@ -160,5 +155,5 @@ func (s *planSheet) names(clusters []string) string {
 		return strings.Join(clusters, ", ")
 	}
 	s.folded = s.folded || len(clusters) > shownNames+1
-	return abridge(clusters, shownNames)
+	return Abridge(clusters, shownNames)
 }

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/flotilla-sh/flotilla/internal/helmrecord"
@@ -70,6 +69,7 @@ func (p *Printer) operation(o *flotillav1.Operation) operation {
 		Objects:    each(o.GetObjects(), resultOf),
 		Unchanged:  o.GetUnchanged(),
 		Warnings:   o.GetWarnings(),
+		Error:      failureOf(o.GetProblem()),
 		Hooks: each(o.GetRevision().GetHookRuns(), func(h *flotillav1.HookRun) hookRun {
 			return hookRun{h.GetName(), h.GetKind(), h.GetEvent(), present.Word(h.GetPhase()), p.time(h.GetStarted()), p.time(h.GetCompleted())}
 		}),
@@ -77,14 +77,8 @@ func (p *Printer) operation(o *flotillav1.Operation) operation {
 	if o.GetRevision() != nil {
 		shown.Status = helmrecord.StatusName(o.GetRevision().GetStatus())
 	}
-	if problem := o.GetProblem(); problem != nil {
-		shown.Error = &failure{Reason: problem.GetReason().String(), Message: problem.GetMessage()}
-	}
 	return shown
 }
-
-// State returns the word for an operation's state.
-func State(o *flotillav1.Operation) string { return present.Word(o.GetState()) }
 
 // stateOf gives an operation's state and, if it is not running, why.
 func stateOf(o *flotillav1.Operation) string {
@@ -154,60 +148,9 @@ func (w *page) objects(objects []*flotillav1.ObjectResult, unchanged int32) {
 	}
 }
 
-// Outcome prints how far a command's operation got: as a table, the words
-// that confirm a success, or the ID of an operation that has not ended.
-func (p *Printer) Outcome(o *flotillav1.Operation) error {
-	return p.print(p.operation(o), func(w *page) { w.outcome(o) })
-}
-
-// Outcomes is Outcome for a command that made several operations.
-func (p *Printer) Outcomes(operations []*flotillav1.Operation) error {
-	return p.print(each(operations, p.operation), func(w *page) {
-		for _, o := range operations {
-			w.outcome(o)
-		}
-	})
-}
-
-func (w *page) outcome(o *flotillav1.Operation) {
-	switch o.GetState() {
-	case flotillav1.OperationState_OPERATION_STATE_SUCCEEDED:
-		if o.GetVerb() == flotillav1.Verb_VERB_UNINSTALL {
-			w.kept(o.GetObjects())
-		}
-		w.line("%s", confirmation(o))
-	case flotillav1.OperationState_OPERATION_STATE_FAILED, flotillav1.OperationState_OPERATION_STATE_CANCELLED:
-		// The command's error says it.
-	default:
-		w.line("%s", o.GetId())
+func failureOf(problem *flotillav1.Problem) *failure {
+	if problem == nil {
+		return nil
 	}
-}
-
-func (w *page) kept(objects []*flotillav1.ObjectResult) {
-	var list string
-	for _, o := range objects {
-		if o.GetAction() == flotillav1.Action_ACTION_KEPT {
-			list += fmt.Sprintf("[%s] %s\n", o.GetRef().GetKind(), o.GetRef().GetName())
-		}
-	}
-	if list != "" {
-		w.line("These resources were kept:\n%s", list)
-	}
-}
-
-// confirmation has Helm's words for Helm's verbs, as scripts look for them.
-func confirmation(o *flotillav1.Operation) string {
-	name := o.GetRelease().GetName()
-	switch o.GetVerb() {
-	case flotillav1.Verb_VERB_ROLLBACK:
-		return "Rollback was a success!"
-	case flotillav1.Verb_VERB_UNINSTALL:
-		return fmt.Sprintf("release %q uninstalled", name)
-	case flotillav1.Verb_VERB_ADOPT:
-		return fmt.Sprintf("release %q in namespace %q adopted at revision %d", name, o.GetRelease().GetNamespace(), o.GetRevision().GetNumber())
-	case flotillav1.Verb_VERB_EJECT:
-		return fmt.Sprintf("release %q ejected: it is now Helm's alone", name)
-	default:
-		return fmt.Sprintf("%s of release %q succeeded", present.Word(o.GetVerb()), name)
-	}
+	return &failure{Reason: problem.GetReason().String(), Message: problem.GetMessage()}
 }

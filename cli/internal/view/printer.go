@@ -135,3 +135,8 @@ func each[From, To any](items []From, convert func(From) To) []To {
 	}
 	return converted
 }
+
+// field adds a "NAME: value" line whose value has a colour.
+func (p *Printer) field(w *page, name, value string, s style) {
+	w.WriteString(name + ": " + s.paint(oneLine(value), p.Color) + "\n")
+}

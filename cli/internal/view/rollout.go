@@ -74,7 +74,7 @@ func (p *Printer) rollout(r *flotillav1.Rollout) rollout {
 	}
 }
 
-// stateName is word for an enum whose values have several, such as "awaiting-approval".
+// stateName is present.Word for an enum whose values have several, such as "awaiting-approval".
 func stateName(value protoreflect.Enum) string {
 	descriptor := value.Descriptor().Values().ByNumber(value.Number())
 	if descriptor == nil {
@@ -93,7 +93,7 @@ func (p *Printer) Rollouts(rollouts []*flotillav1.Rollout) error {
 			for _, wave := range r.Waves {
 				all.Clusters, all.Ready, all.Failed = all.Clusters+wave.Clusters, all.Ready+wave.Ready, all.Failed+wave.Failed
 			}
-			return []string{r.ID, r.State, fmt.Sprintf("%d/%d", all.Ready, all.Clusters), fmt.Sprint(all.Failed), abridge(r.Releases, 2), r.Actor, p.ago(r.Started)}
+			return []string{r.ID, r.State, fmt.Sprintf("%d/%d", all.Ready, all.Clusters), fmt.Sprint(all.Failed), Abridge(r.Releases, 2), r.Actor, p.ago(r.Started)}
 		}))
 	})
 }
@@ -120,7 +120,7 @@ func (p *Printer) Rollout(r *flotillav1.Rollout, full bool) error {
 			}
 		}
 		if unplanned := r.GetUnplanned(); len(unplanned) > 0 {
-			p.styled(w, "", styledLine{yellow, "Left unplanned, and not changed: " + abridge(unplanned, shownNames)})
+			p.styled(w, "", styledLine{yellow, "Left unplanned, and not changed: " + Abridge(unplanned, shownNames)})
 		}
 		if remains := remainsLines(r); len(remains) > 0 {
 			if !full && len(remains) > shownTargets {

@@ -131,6 +131,6 @@ func remainsLines(r *flotillav1.Rollout) []string {
 		}
 	}
 	return each(keys, func(key [2]string) string {
-		return fmt.Sprintf("%s on %s: %s", key[0], abridge(clusters[key], shownNames), key[1])
+		return fmt.Sprintf("%s on %s: %s", key[0], Abridge(clusters[key], shownNames), key[1])
 	})
 }

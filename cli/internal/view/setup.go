@@ -2,11 +2,9 @@ package view
 
 import (
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/flotilla-sh/flotilla/cli/internal/doctor"
 	"github.com/flotilla-sh/flotilla/internal/present"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/installer"
@@ -138,21 +136,6 @@ func (p *Printer) Objects(objects []*unstructured.Unstructured) error {
 		for _, object := range objects {
 			w.line("---")
 			p.yaml(w, object)
-		}
-	})
-}
-
-// Findings prints the doctor's, each fault with its remedy.
-func (p *Printer) Findings(findings []doctor.Finding) error {
-	return p.print(findings, func(w *page) {
-		const indent = "\n                       "
-		for _, f := range findings {
-			status := map[doctor.Status]style{doctor.OK: green, doctor.Warning: yellow, doctor.Failure: red}[f.Status]
-			w.WriteString(status.paint(string(f.Status), p.Color) + padding(string(f.Status), 9))
-			w.line("%-13s %s", f.Check, strings.ReplaceAll(f.Detail, "\n", indent))
-			if f.Remedy != "" {
-				w.line("%sRemedy: %s", indent[1:], f.Remedy)
-			}
 		}
 	})
 }

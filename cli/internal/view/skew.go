@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -73,7 +72,6 @@ func (p *Printer) Skew(revisions []*flotillav1.Revision, options ListOptions) er
 
 // clustersCell names a few clusters, first those whose absence may be why they lag.
 func clustersCell(s *present.Spread, clusters []string) string {
-	const most = 6
 	var away, online []string
 	for _, name := range clusters {
 		if state := s.Cluster(name).GetState(); state == flotillav1.ClusterState_CLUSTER_STATE_ONLINE {
@@ -82,9 +80,5 @@ func clustersCell(s *present.Spread, clusters []string) string {
 			away = append(away, name+" ("+present.Word(state)+")")
 		}
 	}
-	names := slices.Concat(away, online)
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return strings.Join(names[:most], ", ") + " and " + strconv.Itoa(len(names)-most) + " more"
+	return Abridge(slices.Concat(away, online), shownNames)
 }

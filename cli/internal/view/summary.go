@@ -131,8 +131,3 @@ func countVerdicts(counts map[Verdict]int) (parts []string) {
 func unfinished(operations []*flotillav1.Operation) []*flotillav1.Operation {
 	return slices.DeleteFunc(slices.Clone(operations), client.Finished)
 }
-
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return line
-}

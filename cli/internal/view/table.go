@@ -68,3 +68,14 @@ func fit(rows [][]string) []int {
 func padding(cell string, width int) string {
 	return strings.Repeat(" ", width-runewidth.StringWidth(cell))
 }
+
+// aligned returns rows with their columns padded.
+func aligned(rows [][]string) []string {
+	widths := fit(rows)
+	return each(rows, func(row []string) (line string) {
+		for x, cell := range row {
+			line += cell + padding(cell, widths[x]+2)
+		}
+		return strings.TrimRight(line, " ")
+	})
+}

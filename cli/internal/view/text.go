@@ -1,6 +1,8 @@
 package view
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -41,36 +43,17 @@ func (p *Printer) moment(t time.Time) string {
 	return t.Format(time.ANSIC) + " (" + p.ago(t) + ")"
 }
 
-// style is the parameter of a terminal's "select graphic rendition".
-type style string
-
-const (
-	plain  style = ""
-	bold   style = "1"
-	red    style = "31"
-	green  style = "32"
-	yellow style = "33"
-	cyan   style = "36"
-)
-
-func (s style) paint(text string, color bool) string {
-	if !color || s == plain {
-		return text
+// Abridge lists the first few names, and counts the others.
+func Abridge(names []string, most int) string {
+	if len(names) <= most+1 {
+		return strings.Join(names, ", ")
 	}
-	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }
 
-// styleOf returns the colour of a revision's status, or of the state of a
-// cluster or an operation.
-func styleOf(state string) style {
-	switch state {
-	case "deployed", "online", "succeeded":
-		return green
-	case "failed", "unknown", "offline":
-		return red
-	case "pending-install", "pending-upgrade", "pending-rollback", "uninstalling", "pending", "queued", "running", "deferred", "incomplete", "not begun", "behind", "unlike":
-		return yellow
-	default:
-		return plain
-	}
+func orDash(text string) string { return cmp.Or(text, "-") }
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return line
 }
