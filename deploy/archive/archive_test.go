@@ -43,8 +43,7 @@ func TestArchivesHoldNothingOfTheMachine(t *testing.T) {
 func TestWindowsGetsTheCLIInAZipFile(t *testing.T) {
 	r := compiled(t, 0o755, time.Now())
 	check(t, r.write([]string{"windows-amd64"}, io.Discard))
-	const folder = "flotilla-v1.2.3-rc.1-windows-amd64"
-	archive, err := zip.OpenReader(filepath.Join(r.dist, folder+".zip"))
+	archive, err := zip.OpenReader(filepath.Join(r.dist, "flotilla-1.2.3-rc.1-windows-amd64.zip"))
 	check(t, err)
 	defer archive.Close()
 	var names []string

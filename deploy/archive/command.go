@@ -26,6 +26,8 @@ type release struct {
 	epoch                  int64
 }
 
+func (r release) number() string { return strings.TrimPrefix(r.version, "v") }
+
 // Command returns the command that writes the archives and their checksums.
 func Command() *cobra.Command {
 	r := release{version: version.String()}
@@ -43,7 +45,7 @@ func Command() *cobra.Command {
 
 func (r release) write(platforms []string, out io.Writer) error {
 	// Helm refuses a plugin of any other version, and the skew rule couldn't judge it.
-	if _, err := semver.StrictNewVersion(strings.TrimPrefix(r.version, "v")); err != nil {
+	if _, err := semver.StrictNewVersion(r.number()); err != nil {
 		return fmt.Errorf("VERSION must be like v1.2.3 or v1.2.3-rc.1, not %q: %w", r.version, err)
 	}
 	var sums bytes.Buffer
@@ -57,18 +59,22 @@ func (r release) write(platforms []string, out io.Writer) error {
 	return os.WriteFile(filepath.Join(r.dist, "checksums.txt"), sums.Bytes(), 0o644)
 }
 
-// pack writes one archive. It holds one folder of its own name, which is what
-// `helm plugin install` expects.
+// folder is all that an archive holds. Helm installs a plugin under the part of the
+// archive's name before "-DIGITS.", and expects a folder of that name. With a
+// version in it, two could be installed at once, which disables all of Helm's plugins.
+const folder = "flotilla"
+
+// pack writes one archive.
 func (r release) pack(platform string) (name string, sum []byte, err error) {
 	files, err := r.contents(platform)
 	if err != nil {
 		return "", nil, err
 	}
-	folder := "flotilla-" + r.version + "-" + platform
-	name, encode := folder+".tar.gz", writeTar
+	extension, encode := ".tar.gz", writeTar
 	if isWindows(platform) {
-		name, encode = folder+".zip", writeZip
+		extension, encode = ".zip", writeZip
 	}
+	name = folder + "-" + r.number() + "-" + platform + extension
 	archive, err := os.Create(filepath.Join(r.dist, name))
 	if err != nil {
 		return "", nil, err
@@ -76,7 +82,7 @@ func (r release) pack(platform string) (name string, sum []byte, err error) {
 	hash := sha256.New()
 	// A zip file has no date before 1980.
 	date := time.Unix(max(r.epoch, time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC).Unix()), 0).UTC()
-	err = encode(io.MultiWriter(archive, hash), folder, date, files)
+	err = encode(io.MultiWriter(archive, hash), date, files)
 	return name, hash.Sum(nil), errors.Join(err, archive.Close())
 }
 

@@ -35,7 +35,7 @@ func (r release) contents(platform string) ([]file, error) {
 	files := []file{
 		{"", fs.ModeDir | 0o755, nil},
 		{"LICENSE", 0o644, licence},
-		{"plugin.yaml", 0o644, []byte(strings.Replace(pluginManifest, "VERSION", strings.TrimPrefix(r.version, "v"), 1))},
+		{"plugin.yaml", 0o644, []byte(strings.Replace(pluginManifest, "VERSION", r.number(), 1))},
 	}
 	programs := []string{"flotilla.exe"}
 	if !isWindows(platform) {

@@ -10,7 +10,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
-func writeTar(out io.Writer, folder string, date time.Time, files []file) error {
+func writeTar(out io.Writer, date time.Time, files []file) error {
 	compressed := gzip.NewWriter(out)
 	archive := tar.NewWriter(compressed)
 	for _, f := range files {
@@ -26,7 +26,7 @@ func writeTar(out io.Writer, folder string, date time.Time, files []file) error 
 	return errors.Join(archive.Close(), compressed.Close())
 }
 
-func writeZip(out io.Writer, folder string, date time.Time, files []file) error {
+func writeZip(out io.Writer, date time.Time, files []file) error {
 	archive := zip.NewWriter(out)
 	for _, f := range files {
 		header := &zip.FileHeader{Name: folder + "/" + f.path, Method: zip.Deflate, Modified: date}

@@ -14,7 +14,7 @@ import (
 
 func TestTheArchive(t *testing.T) {
 	const version, platform = "v0.7.1-rc.1", runtime.GOOS + "-" + runtime.GOARCH
-	const name = "flotilla-" + version + "-" + platform
+	const name = "flotilla-0.7.1-rc.1-" + platform
 	dist, unpacked := t.TempDir(), t.TempDir()
 	build(t, nil, "make", "-C", checkout, "dist", "PLATFORMS="+platform, "VERSION="+version, "DIST="+dist)
 
@@ -23,8 +23,8 @@ func TestTheArchive(t *testing.T) {
 		t.Errorf("checksums.txt is %q, want %q", got, want)
 	}
 	build(t, nil, "tar", "-xzf", archive, "-C", unpacked)
-	wantFiles(t, unpacked, name)
-	bin := filepath.Join(unpacked, name)
+	wantFiles(t, unpacked, "flotilla")
+	bin := filepath.Join(unpacked, "flotilla")
 	wantFiles(t, bin, append([]string{"LICENSE", "completions", "plugin.complete", "plugin.yaml"}, programs...)...)
 	if fleettest.Read(t, bin, "LICENSE") != fleettest.Read(t, checkout, "LICENSE") {
 		t.Error("the licence differs")

@@ -23,6 +23,10 @@ func testPlugin(t *testing.T, s site, archive string) {
 		installer.OK("plugin", "install", dir)
 	} else {
 		installer.OK("plugin", "install", "--verify=false", archive)
+		// Beside another version, it would disable all of Helm's plugins.
+		next := filepath.Join(t.TempDir(), strings.Replace(filepath.Base(archive), "0.7.1-rc.1", "0.8.0", 1))
+		fleettest.Check(t, os.Symlink(archive, next))
+		fleettest.Mentions(t, installer.Fails("plugin", "install", "--verify=false", next), "already exists")
 	}
 	p := plugin{s, program}
 	fleettest.Mentions(t, p.helm(t).OK("plugin", "list"), "flotilla", "0.7.1-rc.1")
