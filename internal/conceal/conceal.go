@@ -5,6 +5,7 @@ package conceal
 import (
 	"encoding/base64"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,10 @@ import (
 
 // minSecret is the length below which a value would be found almost anywhere.
 const minSecret = 4
+
+// itemKey finds the values by which a path names the items of lists, as in
+// rules[host=shop.example.com].
+var itemKey = regexp.MustCompile(`=(?:"(?:[^"\\]|\\.)*"|[^\]]*)`)
 
 // Secrets is the values that were read from Secrets, in the forms in which a
 // chart may put them into other objects. It can't follow one through a hash or
@@ -44,10 +49,21 @@ func (s *Secrets) Add(value any) {
 		// Templates indent a value of several lines.
 		for line := range strings.Lines(value) {
 			if line = strings.TrimSpace(line); len(line) >= minSecret {
-				*s = append(*s, line)
+				s.addLine(line)
 			}
 		}
 	}
+}
+
+// addLine also takes the line as messages quote it: Kubernetes does so as Go or
+// as JSON. Every form is valid UTF-8, as a message is and the store demands.
+func (s *Secrets) addLine(line string) {
+	asJSON, _ := json.Marshal(line) // Any string encodes.
+	forms := []string{string([]rune(line))}
+	for _, quoted := range []string{strconv.Quote(line), string(asJSON)} {
+		forms = append(forms, quoted[1:len(quoted)-1])
+	}
+	*s = append(*s, slices.Compact(forms)...)
 }
 
 // in reports whether a JSON value has any of the secrets.
@@ -71,6 +87,7 @@ func (s Secrets) Hide(objects []*flotillav1.ObjectDiff) {
 	for _, object := range objects {
 		object.Detail = s.Mask(object.GetDetail())
 		for _, field := range object.GetFields() {
+			field.Path = itemKey.ReplaceAllStringFunc(field.GetPath(), s.Mask)
 			if !s.in(field.GetBefore()) && !s.in(field.GetAfter()) {
 				continue
 			}
@@ -84,10 +101,32 @@ func (s Secrets) Hide(objects []*flotillav1.ObjectDiff) {
 	}
 }
 
-// Mask returns a message without the secrets.
+// Mask returns a message without the secrets. All are found before any is
+// replaced, as one may be part of another: a user's name of a password, say.
 func (s Secrets) Mask(text string) string {
-	for _, secret := range s {
-		text = strings.ReplaceAll(text, secret, "(hidden)")
+	if len(s) == 0 {
+		return text
 	}
-	return text
+	covered := make([]bool, len(text))
+	for _, secret := range s {
+		for from := 0; ; from++ {
+			skipped := strings.Index(text[from:], secret)
+			if skipped < 0 {
+				break
+			}
+			from += skipped
+			for i := range len(secret) {
+				covered[from+i] = true
+			}
+		}
+	}
+	var masked strings.Builder
+	for i, hidden := range covered {
+		if !hidden {
+			masked.WriteByte(text[i])
+		} else if i == 0 || !covered[i-1] {
+			masked.WriteString("(hidden)")
+		}
+	}
+	return masked.String()
 }
