@@ -50,7 +50,6 @@ func (s Store) Load(ctx context.Context, token *agentv1.JoinToken) (id *Identity
 			return nil, err
 		}
 	}
-	lostRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	var secret *corev1.Secret
 	if err := retry.OnError(retry.DefaultRetry, lostRace, func() (err error) {
 		secret, err = s.withKey(ctx, token)
@@ -65,6 +64,8 @@ func (s Store) Load(ctx context.Context, token *agentv1.JoinToken) (id *Identity
 	joined, _ := jointoken.Parse(string(secret.Data[joinedEntry]))
 	return &Identity{Token: token, Key: key, Joined: bytes.Equal(joined.GetSecret(), token.GetSecret())}, nil
 }
+
+func lostRace(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 
 func (s Store) withKey(ctx context.Context, token *agentv1.JoinToken) (*corev1.Secret, error) {
 	secrets, name := s.Client.Secrets(s.Namespace), Name(token.GetCluster())
@@ -95,7 +96,8 @@ func (s Store) create(ctx context.Context, name string, data map[string][]byte) 
 	if !apierrors.IsNotFound(err) {
 		return secret, err
 	}
-	if _, err := s.Client.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}, metav1.CreateOptions{}); err != nil {
+	_, err = s.Client.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}, metav1.CreateOptions{})
+	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return nil, err
 	}
 	return s.Client.Secrets(s.Namespace).Create(ctx, fresh, metav1.CreateOptions{})
@@ -124,13 +126,18 @@ func (s Store) Restore(ctx context.Context, id *Identity) error {
 }
 
 // Confirm records that the server has accepted an identity, and drops the others.
+// The Secret may have been deleted while the agent waited for the server.
 func (s Store) Confirm(ctx context.Context, id *Identity) error {
 	data, err := entries(id)
 	if err != nil {
 		return err
 	}
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		secret, err := s.Client.Secrets(s.Namespace).Get(ctx, Name(id.Token.GetCluster()), metav1.GetOptions{})
+	name := Name(id.Token.GetCluster())
+	return retry.OnError(retry.DefaultRetry, lostRace, func() error {
+		secret, err := s.Client.Secrets(s.Namespace).Get(ctx, name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			secret, err = s.create(ctx, name, data)
+		}
 		if err != nil || bytes.Equal(secret.Data[joinedEntry], data[joinedEntry]) {
 			return err
 		}
