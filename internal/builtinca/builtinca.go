@@ -4,9 +4,10 @@ package builtinca
 
 import (
 	"crypto/x509"
-	"encoding/pem"
 	"regexp"
 	"slices"
+
+	"github.com/flotilla-sh/flotilla/internal/pemtext"
 )
 
 // Protocol is what such a client offers by ALPN, beside h2. It is never chosen.
@@ -19,15 +20,5 @@ func Name(storeID string) string { return "Flotilla " + storeID }
 
 // In reports whether PEM text holds a built-in authority.
 func In(text []byte) bool {
-	return slices.ContainsFunc(Certificates(text), func(c *x509.Certificate) bool { return name.MatchString(c.Subject.CommonName) })
-}
-
-// Certificates returns those that can be read from PEM text.
-func Certificates(text []byte) (certificates []*x509.Certificate) {
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
-			certificates = append(certificates, certificate)
-		}
-	}
-	return certificates
+	return slices.ContainsFunc(pemtext.Certificates(text), func(c *x509.Certificate) bool { return name.MatchString(c.Subject.CommonName) })
 }

@@ -4,7 +4,6 @@ package issuer
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -14,6 +13,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/flotilla-sh/flotilla/internal/pemtext"
 )
 
 // CheckURL refuses an address from which keys or tokens could be tampered with on their way.
@@ -34,8 +35,8 @@ func CheckURL(address string) error {
 func Client(authorities string) (*http.Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	if authorities != "" {
-		transport.TLSClientConfig = &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: x509.NewCertPool()}
-		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(strings.TrimPrefix(authorities, "\ufeff"))) {
+		transport.TLSClientConfig = &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: pemtext.Pool([]byte(authorities))}
+		if transport.TLSClientConfig.RootCAs == nil {
 			return nil, errors.New("it holds no PEM certificate")
 		}
 	}

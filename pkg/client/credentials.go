@@ -3,10 +3,10 @@ package client
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"strings"
 
 	"github.com/flotilla-sh/flotilla/internal/builtinca"
+	"github.com/flotilla-sh/flotilla/internal/pemtext"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -17,15 +17,12 @@ type TokenSource interface {
 }
 
 func (c Config) tls() (*tls.Config, error) {
-	// Editors put a byte order mark before a file's text.
-	pem := func(text string) []byte { return []byte(strings.TrimPrefix(text, "\ufeff")) }
 	secure := &tls.Config{MinVersion: tls.VersionTLS12}
 	if c.CACert != "" {
-		secure.RootCAs = x509.NewCertPool()
-		if !secure.RootCAs.AppendCertsFromPEM(pem(c.CACert)) {
+		if secure.RootCAs = pemtext.Pool([]byte(c.CACert)); secure.RootCAs == nil {
 			return nil, problem.New(problem.Invalid, "ca-cert holds no PEM certificate")
 		}
-		if builtinca.In(pem(c.CACert)) {
+		if builtinca.In([]byte(c.CACert)) {
 			secure.NextProtos = []string{"h2", builtinca.Protocol}
 		}
 	}
@@ -33,7 +30,7 @@ func (c Config) tls() (*tls.Config, error) {
 		return nil, problem.New(problem.Invalid, "client-cert and client-key need each other")
 	}
 	if c.ClientCert != "" {
-		pair, err := tls.X509KeyPair(pem(c.ClientCert), pem(c.ClientKey))
+		pair, err := pemtext.KeyPair([]byte(c.ClientCert), []byte(c.ClientKey))
 		if err != nil {
 			return nil, problem.New(problem.Invalid, "client-cert and client-key: %w", err)
 		}

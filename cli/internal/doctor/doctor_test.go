@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
+	"k8s.io/client-go/util/cert"
 
+	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
@@ -32,6 +34,18 @@ func TestSkewNamesWhoIsBehind(t *testing.T) {
 	want(t, findings[0], Failure, "--kube-context")
 	want(t, findings[1], Warning, "in a, b; run flotilla cluster upgrade")
 	want(t, findings[2], Warning, "upgrade the server")
+}
+
+func TestClientCertificateMayFollowItsKey(t *testing.T) {
+	chain, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	findings := ownCertificates(client.Config{ClientCert: string(key) + string(chain)}, time.Now())
+	if len(findings) != 1 {
+		t.Fatalf("got %+v", findings)
+	}
+	want(t, findings[0], OK, "is valid for")
 }
 
 func TestCertificatesWarnAMonthAhead(t *testing.T) {

@@ -2,14 +2,13 @@ package doctor
 
 import (
 	"cmp"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/flotilla-sh/flotilla/internal/pemtext"
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
@@ -33,15 +32,11 @@ func expiry(check, what string, left, notice time.Duration, remedy string) Findi
 
 // ownCertificates needs no server, which an expired one would keep from answering.
 func ownCertificates(config client.Config, now time.Time) []Finding {
-	block, _ := pem.Decode([]byte(strings.TrimPrefix(config.ClientCert, "\ufeff")))
-	if block == nil {
+	chain := pemtext.Certificates([]byte(config.ClientCert))
+	if len(chain) == 0 {
 		return nil
 	}
-	certificate, err := x509.ParseCertificate(block.Bytes)
-	if err != nil {
-		return []Finding{{"certificate", Failure, "your client certificate can't be read: " + err.Error(), "name another with --client-cert"}}
-	}
-	return []Finding{expiry("certificate", "your client certificate", certificate.NotAfter.Sub(now), certificateNotice,
+	return []Finding{expiry("certificate", "your client certificate", chain[0].NotAfter.Sub(now), certificateNotice,
 		"get a new one from its issuer, and store it with flotilla context set")}
 }
 

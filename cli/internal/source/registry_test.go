@@ -106,14 +106,16 @@ func TestTLS(t *testing.T) {
 	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
 	u.must(err)
 	u.write(".", map[string]string{
-		"cert.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
-		"key.pem":  string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})),
+		"cert.pem":   string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
+		"key.pem":    string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})),
+		"marked.pem": "\ufeff" + string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
 	})
 	for _, ref := range []string{server.URL + "/app-1.0.0.tgz", "oci://" + host(server.URL) + "/app"} {
 		u.refuses(problem.Invalid, "--ca-file", ref)
 		u.refuses(problem.Invalid, "holds no PEM certificate", ref, "--ca-file", "key.pem")
 		u.refuses(problem.Unauthenticated, "--cert-file", ref, "--ca-file", "cert.pem")
 		u.agrees("1.0.0", ref, "--ca-file", "cert.pem", "--cert-file", "cert.pem", "--key-file", "key.pem")
+		u.gives("1.0.0", ref, "--ca-file", "marked.pem", "--cert-file", "cert.pem", "--key-file", "key.pem")
 		u.gives("1.0.0", ref, "--insecure-skip-tls-verify", "--cert-file", "cert.pem", "--key-file", "key.pem")
 	}
 	u.helm("repo", "add", "ours", server.URL, "--ca-file", "cert.pem", "--cert-file", "cert.pem", "--key-file", "key.pem")

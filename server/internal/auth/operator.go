@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/flotilla-sh/flotilla/internal/builtinca"
+	"github.com/flotilla-sh/flotilla/internal/pemtext"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
@@ -59,7 +60,7 @@ func parseKeyPair(contents [][]byte) (*tls.Certificate, error) {
 }
 
 func parseAuthorities(contents [][]byte) (clientAuthorities, error) {
-	a := clientAuthorities{builtinca.Certificates(contents[0]), x509.NewCertPool()}
+	a := clientAuthorities{pemtext.Certificates(contents[0]), x509.NewCertPool()}
 	if len(a.certificates) == 0 {
 		return a, errors.New("it holds no PEM certificate")
 	}

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"io"
 	"net/http"
 	"net/url"
@@ -18,6 +17,7 @@ import (
 	"time"
 
 	"github.com/flotilla-sh/flotilla/cli/internal/source/plugin"
+	"github.com/flotilla-sh/flotilla/internal/pemtext"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -112,7 +112,7 @@ func (a Access) httpClient() (*http.Client, error) {
 		if err != nil {
 			return nil, problem.New(problem.Invalid, "reading the CA file: %w", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(bundle) {
+		if config.RootCAs = pemtext.Pool(bundle); config.RootCAs == nil {
 			return nil, problem.New(problem.Invalid, "the CA file %s holds no PEM certificate", a.CAFile)
 		}
 	}
@@ -134,6 +134,10 @@ func Redact(address string) string {
 	scheme, rest, ok := strings.Cut(address, "://")
 	if !ok {
 		return address
+	}
+	if _, err := url.Parse(address); err != nil {
+		// A password with a bare / or ? ends only at the last @.
+		rest = rest[strings.LastIndex(rest, "@")+1:]
 	}
 	rest, _, _ = strings.Cut(rest, "?")
 	host, _, _ := strings.Cut(rest, "/")
