@@ -8,13 +8,10 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
-	"github.com/flotilla-sh/flotilla/cli/internal/source/fetch"
+	"github.com/flotilla-sh/flotilla/cli/internal/source"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -68,12 +65,9 @@ func (f *File) explain(err error) error {
 
 // document returns the one YAML document of a file, without aliases.
 func document(r io.Reader) (*yaml.Node, error) {
-	data, err := fetch.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxBytes)
+	data, err := source.ReadText(r, maxBytes)
 	if err != nil {
 		return nil, err
-	}
-	if !utf8.Valid(data) || bytes.Contains(data, []byte{0}) {
-		return nil, errors.New("this is neither UTF-8 nor UTF-16 with a byte order mark: save it as UTF-8")
 	}
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {

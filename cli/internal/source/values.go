@@ -9,11 +9,8 @@ import (
 	"maps"
 	"os"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/strvals"
 
@@ -86,12 +83,9 @@ func (o *ValuesOptions) Merge(ctx context.Context, helm HelmOptions, stdin io.Re
 }
 
 func mergeYAML(data []byte, into map[string]any) error {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, err := ReadText(bytes.NewReader(data), chart.MaxValuesBytes)
 	if err != nil {
 		return err
-	}
-	if !utf8.Valid(data) || bytes.Contains(data, []byte{0}) {
-		return errors.New("this is neither UTF-8 nor UTF-16 with a byte order mark: save it as UTF-8")
 	}
 	// YAML takes a lone CR for a line break, but Helm would see no second document after one.
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
