@@ -10,13 +10,8 @@ import (
 )
 
 // Introduce is the agent's half of the handshake. It returns the server's hello,
-// or its refusal.
-func Introduce(ctx context.Context, conn *Conn, kubernetesVersion string) (*agentv1.Hello, error) {
-	return IntroduceScoped(ctx, conn, kubernetesVersion, nil)
-}
-
-// IntroduceScoped is Introduce for an agent that may have limits.
-func IntroduceScoped(ctx context.Context, conn *Conn, kubernetesVersion string, scope *flotillav1.AgentScope) (*agentv1.Hello, error) {
+// or its refusal. The scope is nil for an agent without limits.
+func Introduce(ctx context.Context, conn *Conn, kubernetesVersion string, scope *flotillav1.AgentScope) (*agentv1.Hello, error) {
 	conn.Greet(&agentv1.Hello{
 		Protocol: Protocol, Version: version.String(),
 		KubernetesVersion: kubernetesVersion, ContentCache: contentCache, Scope: scope, HonoursCaller: true,

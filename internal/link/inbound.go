@@ -39,6 +39,19 @@ func (c *Conn) ReceiveEncoded(data []byte) {
 	c.Receive(frame)
 }
 
+// Feed gives conn the frames of a gRPC stream, and ends it with the reason that
+// is made of the stream's last error.
+func Feed[Message interface{ GetFrame() *agentv1.Frame }](conn *Conn, receive func() (Message, error), reason func(error) error) {
+	for {
+		message, err := receive()
+		if err != nil {
+			conn.End(reason(err))
+			return
+		}
+		conn.Receive(message.GetFrame())
+	}
+}
+
 // Receive takes a frame from the carrier. It never blocks and decodes no
 // message, so one goroutine can feed all the sessions of a broker.
 func (c *Conn) Receive(frame *agentv1.Frame) {

@@ -46,16 +46,3 @@ func ServeRelay(ctx context.Context, conn *Conn, held func(cluster string) (modu
 	}
 	return serveAll(ctx, conn, held, log)
 }
-
-// Feed gives conn the frames of a gRPC stream, and ends it with the reason that
-// is made of the stream's last error.
-func Feed[Message interface{ GetFrame() *agentv1.Frame }](conn *Conn, receive func() (Message, error), reason func(error) error) {
-	for {
-		message, err := receive()
-		if err != nil {
-			conn.End(reason(err))
-			return
-		}
-		conn.Receive(message.GetFrame())
-	}
-}

@@ -69,7 +69,7 @@ func newRig(t *testing.T, target module.Cluster) *rig {
 	ctx, cancel := context.WithCancel(t.Context())
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		_, err := Introduce(ctx, r.agent, "v1.0.0")
+		_, err := Introduce(ctx, r.agent, "v1.0.0", nil)
 		if err == nil {
 			err = Serve(ctx, r.agent, target, hclog.NewNullLogger())
 		}

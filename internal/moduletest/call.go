@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/flotilla-sh/flotilla/internal/label"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module"
@@ -49,9 +50,9 @@ func (c *Call) hear(event *flotillav1.Event) {
 	case *flotillav1.Event_Step:
 		line = fmt.Sprint("step ", detail.Step.GetName(), " ", detail.Step.GetTotal())
 	case *flotillav1.Event_Object:
-		line = word(detail.Object.GetAction(), "ACTION_") + " " + detail.Object.GetRef().GetName()
+		line = label.Of(detail.Object.GetAction()) + " " + detail.Object.GetRef().GetName()
 	case *flotillav1.Event_Hook:
-		line = detail.Hook.GetName() + " " + word(detail.Hook.GetPhase(), "HOOK_PHASE_")
+		line = detail.Hook.GetName() + " " + label.Of(detail.Hook.GetPhase())
 	case *flotillav1.Event_Waiting:
 		line = fmt.Sprint("waiting ", detail.Waiting.GetReady(), "/", detail.Waiting.GetTotal())
 	case *flotillav1.Event_Warning:

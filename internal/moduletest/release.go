@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/flotilla-sh/flotilla/internal/label"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/manifest"
@@ -150,7 +151,7 @@ func (r *Release) Eventually(what string, holds func() bool) {
 func Actions(result *modulev1.Result) string {
 	var actions []string
 	for _, o := range result.GetObjects() {
-		actions = append(actions, word(o.GetAction(), "ACTION_")+" "+o.GetRef().GetName())
+		actions = append(actions, label.Of(o.GetAction())+" "+o.GetRef().GetName())
 	}
 	slices.Sort(actions)
 	return strings.Join(actions, ", ")
@@ -160,7 +161,7 @@ func Actions(result *modulev1.Result) string {
 func Runs(result *modulev1.Result) string {
 	var runs []string
 	for _, run := range result.GetHookRuns() {
-		runs = append(runs, run.GetName()+" "+word(run.GetPhase(), "HOOK_PHASE_"))
+		runs = append(runs, run.GetName()+" "+label.Of(run.GetPhase()))
 	}
 	return strings.Join(runs, ", ")
 }
@@ -173,8 +174,4 @@ func Names(inventory *modulev1.Inventory) string {
 	}
 	slices.Sort(names)
 	return strings.Join(names, ", ")
-}
-
-func word(value fmt.Stringer, prefix string) string {
-	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
 }

@@ -5,12 +5,13 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
+
+	"github.com/flotilla-sh/flotilla/internal/clock"
 )
 
 // askAgain repeats a harmless call whose connection broke under it: behind a load
@@ -29,9 +30,7 @@ func askAgain(ctx context.Context, method string, request, response any, conn *g
 	}
 	err := ask()
 	for pause := firstRetry; servers == 1 && harmless(path.Base(method)) && broke(err) && pause < lastRetry/2; pause *= 2 {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, pause) {
 			return err
 		}
 		err = ask()

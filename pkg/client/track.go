@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/peer"
 
+	"github.com/flotilla-sh/flotilla/internal/clock"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
@@ -76,10 +77,7 @@ func (c *Client) track(ctx context.Context, options RolloutOptions, key string, 
 		if options.Patience > 0 && time.Since(t.lost) > options.Patience {
 			return t.rollout, &IncompleteError{IdempotencyKey: key, Err: problem.New(problem.Unavailable, "gave up after %s: %w", options.Patience, err)}
 		}
-		select {
-		case <-time.After(delay/2 + rand.N(delay)):
-		case <-ctx.Done():
-		}
+		clock.Sleep(ctx, delay/2+rand.N(delay))
 	}
 }
 

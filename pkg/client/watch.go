@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/flotilla-sh/flotilla/internal/clock"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
@@ -100,9 +101,7 @@ func (f *follower) run(ctx context.Context, first func(context.Context) error) (
 		}
 		f.lost = err
 		f.setAway(true)
-		select {
-		case <-time.After(delay/2 + rand.N(delay)):
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, delay/2+rand.N(delay)) {
 			return f.operation, f.interrupted(ctx)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
@@ -96,7 +97,7 @@ func (i *Installation) missingBeside(ctx context.Context, s settings) (faults []
 			continue
 		}
 		_, err := i.metadata.Resource(kind{resource: needed.resource}.at()).Namespace(namespace).Get(ctx, needed.name, metav1.GetOptions{})
-		if problem.Is(failure(err, "reading it"), problem.NotFound) {
+		if apierrors.IsNotFound(err) {
 			faults = append(faults, fmt.Sprintf(needed.fault, namespace, needed.name))
 		}
 	}

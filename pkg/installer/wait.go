@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/flotilla-sh/flotilla/internal/clock"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -57,9 +58,6 @@ func (i *Installation) await(ctx context.Context, look func(context.Context) (ob
 			i.options.Progress(head)
 		}
 		last = obstacle
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+		clock.Sleep(ctx, pause)
 	}
 }

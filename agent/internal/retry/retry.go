@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/flotilla-sh/flotilla/internal/clock"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -37,19 +38,9 @@ func (b Backoff) Do(ctx context.Context, log hclog.Logger, what string, try func
 		}
 		pause := b.Next()
 		log.Warn("could not "+what, "error", err, "retry_in", pause.Round(time.Millisecond))
-		if !Sleep(ctx, pause) {
+		if !clock.Sleep(ctx, pause) {
 			return ctx.Err()
 		}
-	}
-}
-
-// Sleep reports whether the time passed before ctx ended.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 

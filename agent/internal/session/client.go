@@ -13,6 +13,7 @@ import (
 
 	"github.com/flotilla-sh/flotilla/agent/internal/identity"
 	"github.com/flotilla-sh/flotilla/agent/internal/retry"
+	"github.com/flotilla-sh/flotilla/internal/clock"
 	"github.com/flotilla-sh/flotilla/internal/link"
 	"github.com/flotilla-sh/flotilla/internal/natsclient"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
@@ -93,7 +94,7 @@ func (c *Client) Serve(ctx context.Context, target module.Cluster) error {
 		}
 		pause := backoff.Next()
 		c.Log.Warn("no session with the server", "error", err, "retry_in", pause.Round(time.Millisecond))
-		if !retry.Sleep(ctx, pause) {
+		if !clock.Sleep(ctx, pause) {
 			return nil
 		}
 	}
@@ -115,7 +116,7 @@ func (c *Client) session(ctx context.Context, certificate []byte, target module.
 		conn.Close(err)
 	}()
 
-	hello, err := link.IntroduceScoped(ctx, conn, kubernetes, c.Scope)
+	hello, err := link.Introduce(ctx, conn, kubernetes, c.Scope)
 	if err != nil {
 		return false, err
 	}

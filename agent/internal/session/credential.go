@@ -11,6 +11,7 @@ import (
 
 	"github.com/flotilla-sh/flotilla/agent/internal/identity"
 	"github.com/flotilla-sh/flotilla/agent/internal/retry"
+	"github.com/flotilla-sh/flotilla/internal/clock"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -20,7 +21,7 @@ import (
 func (c *Client) Renew(ctx context.Context) error {
 	for {
 		_, renewAt, err := c.credential(ctx, false)
-		if err != nil || !retry.Sleep(ctx, time.Until(renewAt)) {
+		if err != nil || !clock.Sleep(ctx, time.Until(renewAt)) {
 			return retry.UnlessEnded(ctx, err)
 		}
 	}

@@ -124,7 +124,7 @@ func (r *rig) dial(agent auth.Agent) *link.Conn {
 		far.Close(context.Canceled)
 		serving.Wait()
 	})
-	_, _ = link.Introduce(r.t.Context(), far, "v1.2.3\x1b\n")
+	_, _ = link.Introduce(r.t.Context(), far, "v1.2.3\x1b\n", nil)
 	synctest.Wait()
 	return far
 }

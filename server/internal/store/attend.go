@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/flotilla-sh/flotilla/internal/clock"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/store/driver"
 )
@@ -78,7 +79,7 @@ func (s *Store) attend(ctx context.Context) error {
 
 // beat leaves a failure of the backend to the next round.
 func (s *Store) beat(ctx context.Context, table *attendance, name string) {
-	for pause(ctx, attendanceInterval) {
+	for clock.Sleep(ctx, attendanceInterval) {
 		if err := s.follow(ctx, table.store); err != nil {
 			s.lost <- err
 			return
@@ -122,7 +123,7 @@ func (s *Store) follow(ctx context.Context, view *Store) error {
 
 // tidy removes what crashes have left. A failure leaves it to the next round.
 func (s *Store) tidy(ctx context.Context, table *attendance) {
-	for more := true; more; more = pause(ctx, sweepInterval) {
+	for more := true; more; more = clock.Sleep(ctx, sweepInterval) {
 		if s.sweep != nil {
 			_ = s.sweep(ctx, time.Now())
 		}
@@ -138,7 +139,7 @@ func (s *Store) tidy(ctx context.Context, table *attendance) {
 // takes a few seconds if a server ended without closing the store.
 func (s *Store) checkUnattended(ctx context.Context, place string) error {
 	first, err := s.records.List(ctx, attendanceKind, Query{})
-	for beat := 0; err == nil && len(first) > 0 && beat < missedBeats && pause(ctx, attendanceInterval); beat++ {
+	for beat := 0; err == nil && len(first) > 0 && beat < missedBeats && clock.Sleep(ctx, attendanceInterval); beat++ {
 		now, listErr := s.records.List(ctx, attendanceKind, Query{})
 		for _, record := range now {
 			if !slices.ContainsFunc(first, func(old driver.Record) bool { return old.Version == record.Version }) {
@@ -157,14 +158,4 @@ func (s *Store) checkUnattended(ctx context.Context, place string) error {
 		}
 	}
 	return errors.Join(ctx.Err(), failure(ctx, "tell whether it is in use", err))
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

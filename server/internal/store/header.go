@@ -199,14 +199,20 @@ func (s *Store) changeHeader(ctx context.Context, change func(*storev1.StoreHead
 
 // writeHeader replaces the header at version, or creates it if version is empty.
 func (s *Store) writeHeader(ctx context.Context, header *storev1.StoreHeader, version Version) error {
+	_, err := s.putHeader(ctx, header, version)
+	return err
+}
+
+// putHeader is writeHeader, and returns the new version.
+func (s *Store) putHeader(ctx context.Context, header *storev1.StoreHeader, version Version) (Version, error) {
 	value, err := proto.Marshal(header)
 	if err != nil {
-		return err
+		return "", err
 	}
 	write := s.records.Swap
 	if version == "" {
 		write = s.records.Create
 	}
-	_, err = write(ctx, headerKind, driver.Record{Key: headerKey, Version: version, Value: value})
-	return failure(ctx, "write its header", err)
+	version, err = write(ctx, headerKind, driver.Record{Key: headerKey, Version: version, Value: value})
+	return version, failure(ctx, "write its header", err)
 }

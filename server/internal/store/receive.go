@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/store/driver"
@@ -68,21 +66,13 @@ func rehome(header *storev1.StoreHeader, config Config, earlier *storev1.StoreHe
 
 // fill discards whatever records the target has, and copies the source's.
 // Content that is left over goes with the target's first collection.
-func (t *transfer) fill(ctx context.Context) error {
+func (t *transfer) fill(ctx context.Context) (err error) {
 	if err := t.target.reserveContent(ctx, t.config, t.header); err != nil {
 		return err
 	}
 	t.header.Format, t.header.Incomplete, t.header.MovedTo = format, true, ""
-	value, err := proto.Marshal(t.header)
-	if err != nil {
-		return err
-	}
-	write := t.target.records.Swap
-	if t.version == "" {
-		write = t.target.records.Create
-	}
-	if t.version, err = write(ctx, headerKind, driver.Record{Key: headerKey, Version: t.version, Value: value}); err != nil {
-		return t.contested(failure(ctx, "write its header", err))
+	if t.version, err = t.target.putHeader(ctx, t.header, t.version); err != nil {
+		return t.contested(err)
 	}
 	// A server that started meanwhile has seen the mark, or is seen here.
 	if err := t.target.checkUnattended(ctx, t.config.Place()); err != nil {

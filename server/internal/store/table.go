@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/flotilla-sh/flotilla/internal/clock"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/store/driver"
 )
@@ -103,9 +104,7 @@ func (t *Table[T]) Update(ctx context.Context, key string, change func(T) error)
 			return entry, err
 		}
 		// Without a pause, n writers of one record would make n² attempts.
-		select {
-		case <-time.After(rand.N(100 * time.Microsecond << min(attempt, 8))):
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, rand.N(100*time.Microsecond<<min(attempt, 8))) {
 			return Entry[T]{}, ctx.Err()
 		}
 	}

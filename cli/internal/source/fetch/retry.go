@@ -18,6 +18,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
+	"github.com/flotilla-sh/flotilla/internal/clock"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -57,10 +58,8 @@ func retry[T any](ctx context.Context, c *Client, address string, download func(
 		}
 		backOff = min(2*backOff, maxPause)
 		fmt.Fprintf(c.Stderr, "WARNING: %s: %v; trying again in %s\n", Redact(address), err, pause.Round(100*time.Millisecond))
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, pause) {
 			return result, ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 }

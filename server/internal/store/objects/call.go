@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/flotilla-sh/flotilla/internal/clock"
 )
 
 const (
@@ -46,12 +48,11 @@ func (b *Bucket) call(parent context.Context, timeout time.Duration, request fun
 	ctx, cancel := context.WithTimeout(parent, timeout)
 	defer cancel()
 	err := request(ctx)
-	for attempt, pause := 1, firstPause; err != nil && attempt < attempts && !b.backend.answer(err).final() && ctx.Err() == nil; attempt, pause = attempt+1, pause*3 {
-		select {
-		case <-time.After(pause + rand.N(pause)):
-			err = request(ctx)
-		case <-ctx.Done():
+	for attempt, pause := 1, firstPause; attempt < attempts; attempt, pause = attempt+1, pause*3 {
+		if err == nil || b.backend.answer(err).final() || !clock.Sleep(ctx, pause+rand.N(pause)) {
+			break
 		}
+		err = request(ctx)
 	}
 	switch {
 	case err == nil:

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/flotilla-sh/flotilla/internal/clock"
 	"github.com/flotilla-sh/flotilla/server/internal/store/driver"
 )
 
@@ -43,10 +44,7 @@ func (db *DB) call(ctx context.Context, patience time.Duration, statement func(c
 		if bounded.Err() == nil {
 			cause = err
 		}
-		select {
-		case <-time.After(rand.N(10 * time.Millisecond << min(attempt, 6))):
-		case <-bounded.Done():
-		}
+		clock.Sleep(bounded, rand.N(10*time.Millisecond<<min(attempt, 6)))
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
