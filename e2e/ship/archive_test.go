@@ -76,7 +76,7 @@ func testCompletion(t *testing.T, s site, bin string) {
 	cli.OK("cluster", "add", "spare")
 	for line, want := range map[string]string{
 		"list --cluster ":                        "archive spare",
-		"list --cluster archive,s":               "archive,spare",
+		"list --cluster archive,s":               `archive\,spare`,
 		"cluster show s":                         "spare",
 		"token create ci --cluster a":            "archive",
 		"token create ci --role d":               "deployer",
