@@ -3,18 +3,16 @@ package plan
 import (
 	"cmp"
 	"crypto/sha256"
-	"math"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	"github.com/flotilla-sh/flotilla/pkg/manifest"
+	"github.com/flotilla-sh/flotilla/server/internal/recent"
 )
 
 const (
@@ -27,9 +25,7 @@ const (
 // most of planning, and an upgrade or another cluster changes few. It changes no
 // plan, is safe for concurrent use, and remembers nothing if it is nil.
 type Memo struct {
-	mu      sync.Mutex
-	entries *simplelru.LRU[memoKey, *document]
-	size    int
+	documents *recent.Cache[memoKey, *document]
 }
 
 // memoKey has the release, as that is written into the object.
@@ -50,35 +46,18 @@ type document struct {
 }
 
 // NewMemo returns an empty Memo.
-func NewMemo() *Memo {
-	// This fails only for a size that is not positive.
-	entries, _ := simplelru.NewLRU[memoKey, *document](math.MaxInt, nil)
-	return &Memo{entries: entries}
-}
+func NewMemo() *Memo { return &Memo{recent.New[memoKey, *document](memoBytes)} }
 
-func (m *Memo) get(key memoKey) (*document, bool) {
+func (m *Memo) get(key memoKey) *document {
 	if m == nil {
-		return nil, false
+		return nil
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.entries.Get(key)
+	return m.documents.Get(key)
 }
 
 func (m *Memo) add(key memoKey, d *document) {
-	if m == nil {
-		return
-	}
-	cost := func(d *document) int { return len(d.encoded.GetContent().GetData()) + memoOverhead }
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.entries.Contains(key) {
-		return
-	}
-	m.entries.Add(key, d)
-	for m.size += cost(d); m.size > memoBytes; {
-		_, oldest, _ := m.entries.RemoveOldest()
-		m.size -= cost(oldest)
+	if m != nil {
+		m.documents.Add(key, d, int64(len(d.encoded.GetContent().GetData()))+memoOverhead)
 	}
 }
 
@@ -90,7 +69,7 @@ func (p *planner) readManifest() ([]*document, error) {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, text := range texts {
 		key := memoKey{sha256.Sum256([]byte(text)), p.Release.GetNamespace(), p.Release.GetName()}
-		if known, ok := p.Memo.get(key); ok {
+		if known := p.Memo.get(key); known != nil {
 			found[i] = []*document{{Object: known.Object, defines: known.defines, encoded: known.encoded, text: text}}
 			continue
 		}

@@ -103,6 +103,13 @@ func (p *Pool) Close() {
 	p.retire(0, time.Now())
 }
 
+// Workers returns how many workers are rendering, and how many wait for work.
+func (p *Pool) Workers() (busy, idle int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.busy, len(p.idle)
+}
+
 // keep holds the pool at its size.
 func (p *Pool) keep() {
 	ticker := time.NewTicker(spareLifetime / 2)

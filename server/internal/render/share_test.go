@@ -61,6 +61,17 @@ func TestOnlyARepeatableRenderIsShared(t *testing.T) {
 		"order of a map":   {notes(`{{ keys (dict "a" 1) (dict "b" 2) }}`), clusters, 1},
 		"made up for tpl":  {notes(`{{ tpl (print "{{ tpl (print \"{{ uu\" \"idv4 }}\") . }}") . }}`), clusters, clusters},
 		"lookup":           {notes(`{{ (lookup "v1" "Secret" "a" "b").metadata.name }}`), clusters, clusters},
+		"hook":             {charttest.Files{"templates/hook.yaml": `{apiVersion: v1, kind: Secret, metadata: {name: {{ uuidv4 }}, annotations: {helm.sh/hook: pre-install}}}`}, clusters, clusters},
+		"include in a value's tpl": {charttest.Files{
+			"values.yaml":         `text: '{{ include "password" . }}'`,
+			"templates/_a.tpl":    `{{ define "password" }}{{ randAlpha 20 }}{{ end }}`,
+			"templates/NOTES.txt": `{{ tpl .Values.text . }}`,
+		}, clusters, clusters},
+		"lookup in a library's tpl": {charttest.Files{
+			"charts/lib/Chart.yaml":       charttest.Metadata("lib") + "type: library\n",
+			"charts/lib/templates/_a.tpl": `{{ define "old" }}{{ tpl "{{ (lookup \"v1\" \"Secret\" \"a\" \"b\").metadata.name }}" . }}{{ end }}`,
+			"templates/NOTES.txt":         `{{ include "old" . }}`,
+		}, clusters, clusters},
 		"subchart": {charttest.Files{
 			"charts/db/Chart.yaml":       charttest.Metadata("db"),
 			"charts/db/templates/a.yaml": charttest.ConfigMap("a", `"{{ randBytes 20 }}"`),
@@ -79,12 +90,41 @@ func TestOnlyARepeatableRenderIsShared(t *testing.T) {
 			renders.Wait()
 			distinct := map[string]bool{}
 			for _, out := range outputs {
-				distinct[out.Content.GetManifest()+out.Content.GetNotes()] = true
+				distinct[out.Content.String()] = true
 			}
 			if got := int(sharing.renders.Load()); got != c.renders || len(distinct) != c.distinct {
 				t.Errorf("%d renders gave %d outputs, want %d and %d", got, len(distinct), c.renders, c.distinct)
 			}
 		})
+	}
+}
+
+// Charts keep a generated password in their scope, so that all their templates use
+// the same. Left in the worker's loaded chart, it would be the next cluster's too.
+func TestNoPasswordStaysInALoadedChart(t *testing.T) {
+	t.Parallel()
+	pool := newPool(t, Options{Workers: 1})
+	const values = "auth: {a: 1}\nlist: [{a: 1}]\nglobal: {auth: {a: 1}, list: [{a: 1}]}\nexports: {out: {imported: {a: 1}}}\n"
+	files := charttest.Files{
+		"Chart.yaml":  charttest.Metadata("app") + "dependencies: [{name: db, version: '*', alias: main, import-values: [out]}]\n",
+		"values.yaml": values, "charts/db/values.yaml": values, "charts/undeclared/values.yaml": values, "charts/db/charts/inner/values.yaml": values,
+		"charts/db/Chart.yaml":              charttest.Metadata("db"),
+		"charts/db/charts/inner/Chart.yaml": charttest.Metadata("inner"),
+		"charts/undeclared/Chart.yaml":      charttest.Metadata("undeclared"),
+		"templates/NOTES.txt": `
+			{{- $places := list .Release .Values.imported (index .Chart.Dependencies 0) }}
+			{{- range list . .Subcharts.main .Subcharts.main.Subcharts.inner .Subcharts.undeclared }}
+				{{- $places = concat $places (list . .Chart .Values .Values.auth (first .Values.list) .Values.global.auth (first .Values.global.list)) }}
+			{{- end }}
+			{{- range $i, $place := $places }}{{ with $place.password }}left in place {{ $i }}; {{ end }}{{ end }}
+			{{- range $places }}{{ $_ := set . "password" (randAlphaNum 20) }}{{ end }}`,
+	}
+	s := newSample(t, files)
+	for range 2 {
+		s.wantNotes(t, pool, "")
+	}
+	if s.fetches.Load() != 1 {
+		t.Errorf("the chart was loaded %d times, so this shows nothing", s.fetches.Load())
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/flotilla-sh/flotilla/internal/chart"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/recent"
 )
 
 // workerFlag is followed by the memory limit. A program that forgets to call
@@ -26,6 +27,10 @@ const workerFlag = "--render-worker"
 // maxStack has room for the deepest recursion that Helm allows an include. It
 // ends one through tpl, which has no guard, well before that fills the memory.
 const maxStack = 16 << 20
+
+// A worker keeps at most maxCachedCharts loaded. Unpacked, they take at most one part
+// in chartsShare of its memory limit.
+const maxCachedCharts, chartsShare = 16, 16
 
 // IsWorker reports whether a Pool started this process.
 func IsWorker() bool { return len(os.Args) == 3 && os.Args[1] == workerFlag }
@@ -51,7 +56,7 @@ func RunWorker() error {
 	w := &worker{
 		orders:  make(chan *order),
 		out:     gob.NewEncoder(os.Stdout),
-		bundles: bundleCache{maxBytes: limit / 16},
+		bundles: recent.New[string, *chart.Bundle](limit / chartsShare),
 		limit:   limit,
 	}
 	slog.SetDefault(slog.New(&w.log))
@@ -67,7 +72,7 @@ func RunWorker() error {
 type worker struct {
 	orders  chan *order
 	out     *gob.Encoder
-	bundles bundleCache
+	bundles *recent.Cache[string, *chart.Bundle]
 	log     chart.LogHandler
 	limit   int64
 }
@@ -95,12 +100,13 @@ func (w *worker) serve() error {
 			out.Warnings = append(out.Warnings, logged...)
 			out.CRDFiles = nil
 		}
-		idle = &report{Output: out, Problem: problem.ToProto(err), Charts: w.bundles.digests(), Bloated: mapped() > w.limit/2}
+		idle = &report{Output: out, Problem: problem.ToProto(err), Charts: w.bundles.Keys(), Bloated: mapped() > w.limit/2}
 	}
 }
 
 func (w *worker) render(in chart.Input) (*chart.Output, error) {
-	bundle := w.bundles.get(in.Chart.GetDigest())
+	digest := in.Chart.GetDigest()
+	bundle := w.bundles.Get(digest)
 	if bundle == nil {
 		archive, err := w.ask(&report{NeedArchive: true})
 		if err != nil {
@@ -109,7 +115,9 @@ func (w *worker) render(in chart.Input) (*chart.Output, error) {
 		if bundle, err = chart.Load(archive); err != nil {
 			return nil, err
 		}
-		w.bundles.add(in.Chart.GetDigest(), bundle)
+		if digest != "" {
+			w.bundles.Add(digest, bundle, max(bundle.Size(), w.limit/chartsShare/maxCachedCharts))
+		}
 	}
 	return bundle.Render(context.Background(), in, func(_ context.Context, request *modulev1.LookupRequest) (*modulev1.LookupResult, error) {
 		found, err := w.ask(&report{Lookup: request})

@@ -14,13 +14,15 @@ import (
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module"
+	"github.com/flotilla-sh/flotilla/server/internal/recent"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 )
 
-// Clusters of one make share their capabilities, so few are distinct.
 const (
-	rememberedClusters     = 1 << 17
-	rememberedCapabilities = 256
+	rememberedClusters = 1 << 17
+	// capabilitiesBytes bounds their size as they are sent, which is about a quarter
+	// of that in memory. Clusters of one make share theirs, so few are distinct.
+	capabilitiesBytes = 16 << 20
 )
 
 // Purpose is why a release is surveyed, which decides what is an obstacle.
@@ -59,31 +61,30 @@ type Surveyor struct {
 	ledger *release.Ledger
 	epoch  func() uint64
 
-	digests      *lru.Cache[string, string]
-	capabilities *lru.Cache[string, *modulev1.Capabilities]
+	// sums has the fingerprint of what each cluster last served.
+	sums         *lru.Cache[string, string]
+	capabilities *recent.Cache[string, *modulev1.Capabilities]
 }
 
 // New returns a Surveyor for the releases in a ledger, given its store's epoch.
 func New(ledger *release.Ledger, epoch func() uint64) *Surveyor {
-	// These fail only for a size that is not positive.
-	digests, _ := lru.New[string, string](rememberedClusters)
-	capabilities, _ := lru.New[string, *modulev1.Capabilities](rememberedCapabilities)
-	return &Surveyor{ledger: ledger, epoch: epoch, digests: digests, capabilities: capabilities}
+	// This fails only for a size that is not positive.
+	sums, _ := lru.New[string, string](rememberedClusters)
+	return &Surveyor{ledger: ledger, epoch: epoch, sums: sums, capabilities: recent.New[string, *modulev1.Capabilities](capabilitiesBytes)}
 }
 
 // Inspect returns the situation of a release as if it had no history.
 func (s *Surveyor) Inspect(ctx context.Context, cluster module.Reader, ref *flotillav1.ReleaseRef) (*Situation, error) {
-	last, _ := s.digests.Get(ref.GetCluster())
-	known, _ := s.capabilities.Get(last)
+	last, _ := s.sums.Get(ref.GetCluster())
+	known := s.capabilities.Get(last)
 	inspection, err := cluster.Inspect(ctx, &modulev1.InspectRequest{Release: ref, Capabilities: true, KnownCapabilities: known.GetDigest()})
 	if err != nil {
 		return nil, err
 	}
-	if got := inspection.GetCapabilities(); known != nil && got.GetDigest() == known.GetDigest() {
+	if got := inspection.GetCapabilities(); known.GetDigest() != "" && got.GetDigest() == known.GetDigest() {
 		inspection.Capabilities = known
-	} else if sum, err := fingerprint(got); err == nil {
-		s.digests.Add(ref.GetCluster(), sum)
-		s.capabilities.Add(sum, got)
+	} else {
+		s.remember(ref.GetCluster(), got)
 	}
 	return &Situation{Ref: ref, Cluster: cluster, Inspection: inspection, History: &storev1.History{}}, nil
 }
@@ -141,9 +142,12 @@ func (s *Surveyor) Keep(ctx context.Context, entry release.Entry, situation *Sit
 	return s.ledger.Swap(ctx, entry)
 }
 
-// fingerprint is computed here, as the digest that a cluster reports is only its
-// own word: no cluster may put its capabilities in another's place.
-func fingerprint(capabilities *modulev1.Capabilities) (string, error) {
-	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(capabilities)
-	return digest.Of(data), err
+// remember computes a fingerprint of its own, as the digest that a cluster reports
+// is only its word: no cluster may put its capabilities in another's place.
+func (s *Surveyor) remember(cluster string, capabilities *modulev1.Capabilities) {
+	if data, err := (proto.MarshalOptions{Deterministic: true}).Marshal(capabilities); err == nil {
+		sum := digest.Of(data)
+		s.sums.Add(cluster, sum)
+		s.capabilities.Add(sum, capabilities, int64(len(data)))
+	}
 }
