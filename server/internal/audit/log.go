@@ -51,7 +51,7 @@ func Start(s *store.Store, retention time.Duration, log hclog.Logger) *Log {
 		return indexOf(entry.GetCluster(), entry.GetNamespace())
 	})}
 	ctx, stop := context.WithCancel(context.Background())
-	l.stop = stop
+	l.stop, l.repeats.due = stop, map[*tally]bool{}
 	l.tasks.Go(func() { wait.UntilWithContext(ctx, l.flush, flushInterval) })
 	if retention > 0 {
 		l.tasks.Go(func() { wait.UntilWithContext(ctx, l.tidy, min(tidyInterval, retention)) })
@@ -86,8 +86,10 @@ func keyOf(at time.Time, id string) string {
 // Record stores an entry, at the present time.
 func (l *Log) Record(ctx context.Context, entry *flotillav1.AuditEntry) (Stored, error) {
 	entry.Time = timestamppb.Now()
-	return l.create(ctx, rand.Text()[:16], entry)
+	return l.create(ctx, newID(), entry)
 }
+
+func newID() string { return rand.Text()[:16] }
 
 func (l *Log) create(ctx context.Context, id string, entry *flotillav1.AuditEntry) (Stored, error) {
 	if l == nil {

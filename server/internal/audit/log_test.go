@@ -3,6 +3,7 @@ package audit
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 	"sync"
 	"testing"
@@ -97,6 +98,35 @@ func TestAFloodOfRefusalsIsCounted(t *testing.T) {
 	}
 	if len(entries) != strangersEntries+2 || total != callers*calls+1 || entries[0].GetAction() != "own" {
 		t.Errorf("%d entries count %d refusals, and the newest is %v", len(entries), total, entries[0])
+	}
+}
+
+func TestRefusalsOutlastAnOutageOfTheStore(t *testing.T) {
+	away := open(t, store.Config{Driver: store.SQLite, DataDir: t.TempDir()})
+	away.Close()
+	l := start(t, open(t, store.Config{Driver: store.Memory}), 0)
+	// Stopped, it flushes only when it is told to.
+	l.Stop(t.Context())
+	working, failing := l.entries, store.NewTable[*flotillav1.AuditEntry](away, "audit", nil)
+	refuse := func(cluster string) {
+		l.Agent(t.Context(), "enrol", cluster, problem.New(problem.Unauthenticated, "no"))
+	}
+
+	refuse("before")
+	l.entries = failing
+	for _, cluster := range []string{"before", "once", "twice", "twice"} {
+		refuse(cluster)
+	}
+	l.flush(t.Context())
+	l.entries = working
+	refuse("twice")
+
+	counts := map[string]int64{}
+	for _, entry := range all(t, l, &flotillav1.ListAuditEntriesRequest{}) {
+		counts[entry.GetCluster()] += entry.GetCount()
+	}
+	if want := map[string]int64{"before": 2, "once": 1, "twice": 3}; !maps.Equal(counts, want) {
+		t.Errorf("the counts are %v, want %v", counts, want)
 	}
 }
 

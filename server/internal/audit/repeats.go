@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
 const (
@@ -35,12 +37,12 @@ type repeats struct {
 	due map[*tally]bool
 }
 
+// tally is an entry and its repeats. Only its count and last time ever change.
 type tally struct {
-	// created is closed once key is set, or the entry could not be stored.
-	created chan struct{}
-	key     string
-	count   int64
-	last    time.Time
+	id    string
+	first *flotillav1.AuditEntry
+	count int64
+	last  time.Time
 }
 
 // Count records an entry that a caller can cause at will. The first is stored at
@@ -50,18 +52,18 @@ func (l *Log) Count(ctx context.Context, entry *flotillav1.AuditEntry) {
 		return
 	}
 	bound(entry)
-	t, first := l.repeats.add(entry)
-	if first == nil {
+	t, starts := l.repeats.add(entry)
+	if !starts {
 		return
 	}
-	defer close(t.created)
-	stored, err := l.Record(ctx, first)
-	t.key = stored.Key
-	l.complain(first, err)
+	if _, err := l.create(ctx, t.id, proto.CloneOf(t.first)); err != nil && !errors.Is(err, store.ErrExists) {
+		l.complain(t.first, err)
+		l.repeats.postpone(t)
+	}
 }
 
-// add counts an entry, and returns the one to store if it starts a tally.
-func (r *repeats) add(entry *flotillav1.AuditEntry) (*tally, *flotillav1.AuditEntry) {
+// add counts an entry, and reports whether it starts a tally.
+func (r *repeats) add(entry *flotillav1.AuditEntry) (_ *tally, starts bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now, user := time.Now(), entry.GetUser()
@@ -78,15 +80,20 @@ func (r *repeats) add(entry *flotillav1.AuditEntry) (*tally, *flotillav1.AuditEn
 	}
 	key := likeness(entry)
 	if t := r.tallies[key]; t != nil {
-		if r.due == nil {
-			r.due = map[*tally]bool{}
-		}
 		t.count, t.last, r.due[t] = t.count+1, now, true
-		return t, nil
+		return t, false
 	}
 	r.made[user]++
-	r.tallies[key] = &tally{created: make(chan struct{}), count: 1}
-	return r.tallies[key], entry
+	t := &tally{id: newID(), first: proto.CloneOf(entry), count: 1}
+	t.first.Time, r.tallies[key] = timestamppb.New(now), t
+	return t, true
+}
+
+// postpone leaves a tally that could not be stored for the next flush.
+func (r *repeats) postpone(t *tally) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.due[t] = true
 }
 
 func likeness(entry *flotillav1.AuditEntry) string {
@@ -102,22 +109,39 @@ func (l *Log) flush(ctx context.Context) {
 	defer r.flushing.Unlock()
 	r.mu.Lock()
 	due := r.due
-	r.due = nil
+	r.due = map[*tally]bool{}
 	r.mu.Unlock()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 	defer cancel()
+	var err error
 	for t := range due {
-		if <-t.created; t.key == "" {
-			continue
+		// A store that has failed once is not asked again for each of the rest.
+		if err == nil {
+			err = l.update(ctx, t)
 		}
-		_, err := l.entries.Update(ctx, t.key, func(entry *flotillav1.AuditEntry) error {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			entry.Count, entry.LastTime = t.count, timestamppb.New(t.last)
-			return nil
-		})
 		if err != nil {
-			l.log.Warn("the count of an audit entry could not be stored", "error", err)
+			r.postpone(t)
 		}
 	}
+	if err != nil {
+		l.log.Warn("the counts of audit entries could not be stored, and are kept for later", "error", err)
+	}
+}
+
+// update stores a tally's count, and its entry if that is still missing.
+func (l *Log) update(ctx context.Context, t *tally) error {
+	entry := proto.CloneOf(t.first)
+	l.repeats.mu.Lock()
+	if entry.Count = t.count; t.count > 1 {
+		entry.LastTime = timestamppb.New(t.last)
+	}
+	l.repeats.mu.Unlock()
+	_, err := l.entries.Update(ctx, keyOf(entry.GetTime().AsTime(), t.id), func(stored *flotillav1.AuditEntry) error {
+		stored.Count, stored.LastTime = entry.GetCount(), entry.GetLastTime()
+		return nil
+	})
+	if errors.Is(err, store.ErrNotFound) {
+		_, err = l.create(ctx, t.id, entry)
+	}
+	return err
 }
