@@ -6,9 +6,7 @@ import (
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/server/internal/access"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
-	"github.com/flotilla-sh/flotilla/server/internal/confine"
 	"github.com/flotilla-sh/flotilla/server/internal/drift"
-	"github.com/flotilla-sh/flotilla/server/internal/release"
 )
 
 // Drift serves flotilla.v1.DriftService.
@@ -17,33 +15,15 @@ type Drift struct {
 	Service *drift.Service
 }
 
-// reach returns that of a release's latest revision, if it matters to the caller.
-func (s *Drift) reach(ctx context.Context, ref *flotillav1.ReleaseRef) ([]string, error) {
-	if access.Of(ctx).Role(ref.GetCluster(), confine.Cluster) >= access.Deployer {
-		return nil, nil
-	}
-	entry, err := s.Service.Ledger.Get(ctx, ref)
-	return confine.Reach(release.Latest(entry.Value.GetHistory())), err
-}
-
 func (s *Drift) withhold(ctx context.Context, reports ...*flotillav1.DriftReport) error {
 	for _, report := range reports {
-		reach, err := s.reach(ctx, report.GetRelease())
+		reach, err := latestReach(ctx, s.Service.Ledger, report.GetRelease())
 		if err != nil {
 			return err
 		}
 		withholdDrift(access.Of(ctx), report, reach)
 	}
 	return nil
-}
-
-// mayHold fails unless the caller could itself change all that a suspension holds.
-func (s *Drift) mayHold(ctx context.Context, ref *flotillav1.ReleaseRef) error {
-	reach, err := s.reach(ctx, ref)
-	if err != nil {
-		return err
-	}
-	return access.Of(ctx).NeedReach(access.Deployer, ref, reach)
 }
 
 // CheckDrift compares a release with its cluster.
@@ -70,7 +50,7 @@ func (s *Drift) ListDrift(ctx context.Context, req *flotillav1.ListDriftRequest)
 
 // SuspendRelease holds a release as it is.
 func (s *Drift) SuspendRelease(ctx context.Context, req *flotillav1.SuspendReleaseRequest) (*flotillav1.SuspendReleaseResponse, error) {
-	if err := s.mayHold(ctx, req.GetRelease()); err != nil {
+	if err := mayHold(ctx, s.Service.Ledger, req.GetRelease()); err != nil {
 		return nil, err
 	}
 	suspension, err := s.Service.Suspend(ctx, auth.Actor(ctx), req.GetRelease(), req.GetReason())
@@ -79,7 +59,7 @@ func (s *Drift) SuspendRelease(ctx context.Context, req *flotillav1.SuspendRelea
 
 // ResumeRelease ends a suspension.
 func (s *Drift) ResumeRelease(ctx context.Context, req *flotillav1.ResumeReleaseRequest) (*flotillav1.ResumeReleaseResponse, error) {
-	if err := s.mayHold(ctx, req.GetRelease()); err != nil {
+	if err := mayHold(ctx, s.Service.Ledger, req.GetRelease()); err != nil {
 		return nil, err
 	}
 	suspension, err := s.Service.Resume(ctx, auth.Actor(ctx), req.GetRelease())

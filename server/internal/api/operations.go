@@ -8,12 +8,14 @@ import (
 	"github.com/flotilla-sh/flotilla/server/internal/access"
 	"github.com/flotilla-sh/flotilla/server/internal/confine"
 	"github.com/flotilla-sh/flotilla/server/internal/operation"
+	"github.com/flotilla-sh/flotilla/server/internal/release"
 )
 
 // Operations serves flotilla.v1.OperationService.
 type Operations struct {
 	flotillav1.UnimplementedOperationServiceServer
 	Engine *operation.Engine
+	Ledger *release.Ledger
 }
 
 // find returns an operation of a release that the caller may see.
@@ -63,6 +65,12 @@ func (s *Operations) CancelOperation(ctx context.Context, req *flotillav1.Cancel
 	found, err := s.find(ctx, req.GetId())
 	if err := cmp.Or(err, rights.NeedReach(access.Deployer, found.GetRelease(), found.GetReach())); err != nil {
 		return nil, err
+	}
+	// An operation has no reach of its own until it has been prepared.
+	if found.GetActor() != rights.Name() {
+		if err := mayHold(ctx, s.Ledger, found.GetRelease()); err != nil {
+			return nil, err
+		}
 	}
 	found, err = s.Engine.Cancel(ctx, rights.Name(), req.GetId())
 	return &flotillav1.CancelOperationResponse{Operation: shown(rights, found)}, err

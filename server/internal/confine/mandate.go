@@ -25,6 +25,11 @@ func Allows(mandate *storev1.Mandate, namespace string) bool {
 	return !Limited(mandate) || slices.Contains(mandate.GetNamespaces(), namespace)
 }
 
+// Covers reports whether a mandate holds wherever a revision, which may be nil, reaches.
+func Covers(mandate *storev1.Mandate, revision *storev1.Revision) bool {
+	return !slices.ContainsFunc(Reach(revision), func(namespace string) bool { return !Allows(mandate, namespace) })
+}
+
 // Within returns a commission's mandate in one cluster.
 func Within(commission *storev1.Commission, cluster string) *storev1.Mandate {
 	mandate := &storev1.Mandate{User: commission.GetUser(), Groups: commission.GetGroups()}

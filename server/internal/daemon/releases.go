@@ -72,7 +72,7 @@ func (d *daemon) startReleases() error {
 
 	uploads := access.NewUploads(d.store)
 	flotillav1.RegisterReleaseServiceServer(d.grpc, &api.Releases{Engine: engine, Uploads: uploads, Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters})
-	flotillav1.RegisterOperationServiceServer(d.grpc, &api.Operations{Engine: engine})
+	flotillav1.RegisterOperationServiceServer(d.grpc, &api.Operations{Engine: engine, Ledger: ledger})
 	flotillav1.RegisterDriftServiceServer(d.grpc, &api.Drift{Service: drifts})
 	flotillav1.RegisterPlanServiceServer(d.grpc, &api.Plans{Planner: planner, Uploads: uploads})
 	flotillav1.RegisterRolloutServiceServer(d.grpc, &api.Rollouts{Service: rollouts, Planner: planner})

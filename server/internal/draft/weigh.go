@@ -32,8 +32,7 @@ func (d *Draft) weigh(ctx context.Context, latest *storev1.Revision, group *flot
 		return false, err
 	}
 	sameValues := sameJSON(content.GetValues(), d.Content.GetValues())
-	readable := !slices.ContainsFunc(confine.Reach(latest), func(namespace string) bool { return !confine.Allows(d.req.Gate.Mandate(), namespace) })
-	if readable && sameValues && latest.GetArchive() == d.archive && !sameOutput(content, d.Content) && d.rendered.PostRendered == nil {
+	if confine.Covers(d.req.Gate.Mandate(), latest) && sameValues && latest.GetArchive() == d.archive && !sameOutput(content, d.Content) && d.rendered.PostRendered == nil {
 		if err := d.steady(ctx, latest, content); err != nil {
 			return false, err
 		}

@@ -10,6 +10,7 @@ import (
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/confine"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 )
 
@@ -85,13 +86,15 @@ func abandon(record *storev1.Release, work *storev1.Work, cause error) {
 	finish(record, work, cause)
 }
 
-// supersede drops the untouched work that is before newer in the queue.
+// supersede drops the untouched work that is before newer in the queue. A user who
+// is only a viewer of the release as it stands drops nobody else's.
 func supersede(record *storev1.Release, newer *storev1.Work) {
+	covers := confine.Covers(newer.GetMandate(), release.Latest(record.GetHistory()))
 	for _, work := range record.GetQueue() {
 		if work == newer {
 			return
 		}
-		if untouched(work) {
+		if untouched(work) && (covers || work.GetOperation().GetActor() == newer.GetOperation().GetActor()) {
 			finish(record, work, problem.New(problem.Superseded, "operation %s took its place while cluster %s was offline; nothing was changed",
 				newer.GetOperation().GetId(), record.GetRef().GetCluster()))
 		}
