@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -72,11 +73,5 @@ func (s *Settings) check() error {
 	case s.NATSAdvertise != "" && (s.NATSListen == "" || s.NATS.replacesEmbedded()):
 		return problem.New(problem.Invalid, "--nats-advertise needs --nats-listen")
 	}
-	if err := s.Dashboard.check(s.Identity.Issuer); err != nil {
-		return err
-	}
-	if err := s.NATS.check(); err != nil {
-		return err
-	}
-	return s.Releases.check()
+	return cmp.Or(s.Dashboard.check(s.Identity.Issuer), s.NATS.check(), s.Observe.Webhooks.Check(), s.Releases.check())
 }

@@ -27,6 +27,7 @@ func TestBadSettingsStopTheStart(t *testing.T) {
 		"nobody can dial 0.0.0.0:1":           {"--nats-advertise", "0.0.0.0:1"},
 		"unknown storage driver":              {"--storage", "mysql"},
 		"no-such-file":                        {"--local-cluster", "local", "--kubeconfig", "no-such-file"},
+		"need --events-addr":                  {"--events-secret", "0123456789abcdef"},
 		"--agent-cert-ttl":                    {"--agent-cert-ttl", "0"},
 	} {
 		if err := Run(t.Context(), parse(t, args...), hclog.NewNullLogger()); err == nil || !strings.Contains(err.Error(), want) {

@@ -35,6 +35,14 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.OfflineAfter, "events-offline-after", 30*time.Second, "how long a cluster is offline before a webhook says so")
 }
 
+// Check refuses a secret that would sign nothing. Start checks the rest.
+func (s *Settings) Check() error {
+	if s.Address == "" && s.Secret+s.SecretFile != "" {
+		return problem.New(problem.Invalid, "--events-secret and --events-secret-file need --events-addr: without it no webhook is sent")
+	}
+	return nil
+}
+
 // keys checks the settings, and returns the signing keys. No error quotes a
 // secret or the address, which often holds one.
 func (s Settings) keys() (keys [][]byte, err error) {
