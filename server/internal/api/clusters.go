@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -11,9 +10,10 @@ import (
 	"github.com/flotilla-sh/flotilla/server/internal/access"
 	"github.com/flotilla-sh/flotilla/server/internal/cluster"
 	"github.com/flotilla-sh/flotilla/server/internal/confine"
+	"github.com/flotilla-sh/flotilla/server/internal/paging"
 )
 
-const defaultClusterPage, maxClusterPage = 500, 5000
+const clusterPage = 500
 
 // Clusters is the ClusterService.
 type Clusters struct {
@@ -46,7 +46,7 @@ func (c *Clusters) ListClusters(ctx context.Context, request *flotillav1.ListClu
 	if request.GetPageSize() < 0 {
 		return nil, problem.New(problem.Invalid, "the page size %d is negative", request.GetPageSize())
 	}
-	size := min(cmp.Or(int(request.GetPageSize()), defaultClusterPage), maxClusterPage)
+	size := paging.Size(request.GetPageSize(), clusterPage)
 	response, rights := &flotillav1.ListClustersResponse{}, access.Of(ctx)
 	all := rights.Everywhere(access.Viewer)
 	for found, err := range c.registry.List(ctx, selector, request.GetPageToken()) {

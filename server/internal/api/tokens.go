@@ -1,15 +1,15 @@
 package api
 
 import (
-	"cmp"
 	"context"
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
+	"github.com/flotilla-sh/flotilla/server/internal/paging"
 )
 
-const defaultTokenPage, maxTokenPage = 500, 5000
+const tokenPage = 500
 
 // Tokens is the TokenService.
 type Tokens struct {
@@ -27,7 +27,7 @@ func (s *Tokens) ListTokens(ctx context.Context, request *flotillav1.ListTokensR
 	if request.GetPageSize() < 0 {
 		return nil, problem.New(problem.Invalid, "the page size %d is negative", request.GetPageSize())
 	}
-	size := min(cmp.Or(int(request.GetPageSize()), defaultTokenPage), maxTokenPage)
+	size := paging.Size(request.GetPageSize(), tokenPage)
 	response := &flotillav1.ListTokensResponse{}
 	for token, err := range s.Tokens.List(ctx, request.GetPageToken()) {
 		if err != nil {

@@ -3,35 +3,31 @@ package audit
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"slices"
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
-	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/paging"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
-const (
-	defaultPageSize = 100
-	maxPageSize     = 1000
-)
+const pageSize = 100
 
 // List returns a page of the visible entries, newest first.
 func (l *Log) List(ctx context.Context, req *flotillav1.ListAuditEntriesRequest, visible func(*flotillav1.AuditEntry) bool) (*flotillav1.ListAuditEntriesResponse, error) {
-	after, err := base64.RawURLEncoding.DecodeString(req.GetPageToken())
+	after, err := paging.After(req.GetPageToken())
 	if err != nil {
-		return nil, problem.New(problem.Invalid, "the page token is not one that a list returned")
+		return nil, err
 	}
-	query := store.Query{Index: indexOf("", req.GetNamespace()), After: string(after)}
+	query := store.Query{Index: indexOf("", req.GetNamespace()), After: after}
 	if len(req.GetClusters()) == 1 {
 		query.Index = indexOf(req.GetClusters()[0], req.GetNamespace())
 	}
 	if until := req.GetUntil(); until != nil {
-		query.After = max(query.After, keyOf(until.AsTime(), ""))
+		query.After = max(query.After, paging.NewestFirst(until.AsTime(), ""))
 	}
 	l.flush(ctx)
 
-	page, size := &flotillav1.ListAuditEntriesResponse{}, min(cmp.Or(max(int(req.GetPageSize()), 0), defaultPageSize), maxPageSize)
+	page, size := &flotillav1.ListAuditEntriesResponse{}, paging.Size(req.GetPageSize(), pageSize)
 	var last string
 	for stored, err := range l.entries.All(ctx, query) {
 		entry := stored.Value
@@ -43,7 +39,7 @@ func (l *Log) List(ctx context.Context, req *flotillav1.ListAuditEntriesRequest,
 			return page, nil
 		case !matches(req, entry) || !visible(entry):
 		case len(page.GetEntries()) == size:
-			page.NextPageToken = base64.RawURLEncoding.EncodeToString([]byte(last))
+			page.NextPageToken = paging.Token(last)
 			return page, nil
 		default:
 			page.Entries, last = append(page.Entries, entry), stored.Key

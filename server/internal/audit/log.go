@@ -9,7 +9,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"math"
 	"sync"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/server/internal/paging"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
@@ -77,12 +77,6 @@ func indexOf(cluster, namespace string) store.Index {
 	return store.Index{Cluster: fit(cluster), Namespace: fit(namespace)}
 }
 
-// keyOf sorts later times first.
-func keyOf(at time.Time, id string) string {
-	nanoseconds := max(0, at.Sub(time.Unix(0, 0)))
-	return fmt.Sprintf("%016x %s", math.MaxInt64-int64(nanoseconds), id)
-}
-
 // Record stores an entry, at the present time.
 func (l *Log) Record(ctx context.Context, entry *flotillav1.AuditEntry) (Stored, error) {
 	entry.Time = timestamppb.Now()
@@ -99,7 +93,7 @@ func (l *Log) create(ctx context.Context, id string, entry *flotillav1.AuditEntr
 	defer cancel()
 	bound(entry)
 	entry.Count = max(entry.GetCount(), 1)
-	stored, err := l.entries.Create(ctx, keyOf(entry.GetTime().AsTime(), id), entry)
+	stored, err := l.entries.Create(ctx, paging.NewestFirst(entry.GetTime().AsTime(), id), entry)
 	if err != nil {
 		return Stored{}, fmt.Errorf("writing the audit log: %w", err)
 	}
@@ -130,7 +124,7 @@ func (l *Log) complain(entry *flotillav1.AuditEntry, err error) {
 }
 
 func (l *Log) tidy(ctx context.Context) {
-	for entry, err := range l.entries.All(ctx, store.Query{After: keyOf(time.Now().Add(-l.retention), "")}) {
+	for entry, err := range l.entries.All(ctx, store.Query{After: paging.NewestFirst(time.Now().Add(-l.retention), "")}) {
 		if err == nil {
 			err = l.entries.Delete(ctx, entry)
 		}

@@ -11,6 +11,7 @@ import (
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/paging"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
@@ -136,7 +137,7 @@ func (l *Log) update(ctx context.Context, t *tally) error {
 		entry.LastTime = timestamppb.New(t.last)
 	}
 	l.repeats.mu.Unlock()
-	_, err := l.entries.Update(ctx, keyOf(entry.GetTime().AsTime(), t.id), func(stored *flotillav1.AuditEntry) error {
+	_, err := l.entries.Update(ctx, paging.NewestFirst(entry.GetTime().AsTime(), t.id), func(stored *flotillav1.AuditEntry) error {
 		stored.Count, stored.LastTime = entry.GetCount(), entry.GetLastTime()
 		return nil
 	})

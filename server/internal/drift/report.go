@@ -3,7 +3,6 @@ package drift
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/paging"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 )
 
@@ -24,10 +24,7 @@ const (
 	longestText   = 300
 )
 
-const (
-	defaultPageSize = 100
-	maxPageSize     = 1000
-)
+const pageSize = 100
 
 func modeOf(revision *flotillav1.Revision) flotillav1.DriftMode {
 	return cmp.Or(revision.GetDrift().GetMode(), flotillav1.DriftMode_DRIFT_MODE_WARN)
@@ -47,13 +44,13 @@ func reportOf(record *storev1.Release) *flotillav1.DriftReport {
 
 // List returns a page of the visible releases' stored reports that have something to say.
 func (s *Service) List(ctx context.Context, req *flotillav1.ListDriftRequest, visible func(*flotillav1.ReleaseRef) bool) (*flotillav1.ListDriftResponse, error) {
-	after, err := base64.RawURLEncoding.DecodeString(req.GetPageToken())
+	after, err := paging.After(req.GetPageToken())
 	if err != nil {
-		return nil, problem.New(problem.Invalid, "the page token is not one that a list returned")
+		return nil, err
 	}
-	size := min(cmp.Or(max(int(req.GetPageSize()), 0), defaultPageSize), maxPageSize)
+	size := paging.Size(req.GetPageSize(), pageSize)
 	page := &flotillav1.ListDriftResponse{}
-	for entry, err := range s.Ledger.After(ctx, req.GetCluster(), req.GetNamespace(), string(after)) {
+	for entry, err := range s.Ledger.After(ctx, req.GetCluster(), req.GetNamespace(), after) {
 		if err != nil {
 			return nil, err
 		}
@@ -62,7 +59,7 @@ func (s *Service) List(ctx context.Context, req *flotillav1.ListDriftRequest, vi
 			continue
 		}
 		if len(page.GetReports()) == size {
-			page.NextPageToken = base64.RawURLEncoding.EncodeToString([]byte(release.Key(page.GetReports()[size-1].GetRelease())))
+			page.NextPageToken = paging.Token(release.Key(page.GetReports()[size-1].GetRelease()))
 			break
 		}
 		page.Reports = append(page.Reports, report)

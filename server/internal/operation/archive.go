@@ -3,8 +3,6 @@ package operation
 import (
 	"context"
 	"errors"
-	"fmt"
-	"math"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -12,6 +10,7 @@ import (
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/paging"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
@@ -42,11 +41,6 @@ func newArchive(s *store.Store) archive {
 
 func notFound(id string) error {
 	return problem.New(problem.NotFound, "operation %.80q not found: `flotilla operation list` shows the known ones", id)
-}
-
-// TimeKey sorts later times first.
-func TimeKey(at *timestamppb.Timestamp, id string) string {
-	return fmt.Sprintf("%016x %s", math.MaxInt64-at.AsTime().UnixNano(), id)
 }
 
 // summary leaves out what can be large.
@@ -83,7 +77,7 @@ func (a archive) reserve(ctx context.Context, id string, ref *flotillav1.Release
 // close stores a finished operation. It may be repeated.
 func (a archive) close(ctx context.Context, operation *flotillav1.Operation) error {
 	id := operation.GetId()
-	_, err := a.byTime.Create(ctx, TimeKey(operation.GetAccepted(), id), summary(operation))
+	_, err := a.byTime.Create(ctx, paging.NewestFirst(operation.GetAccepted().AsTime(), id), summary(operation))
 	if err != nil && !errors.Is(err, store.ErrExists) {
 		return err
 	}

@@ -1,27 +1,24 @@
 package operation
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/server/internal/paging"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
-const (
-	defaultPageSize = 100
-	maxPageSize     = 1000
-)
+const pageSize = 100
 
 // List returns a page of the visible releases' operations, newest first.
 func (e *Engine) List(ctx context.Context, req *flotillav1.ListOperationsRequest, visible func(*flotillav1.ReleaseRef) bool) (*flotillav1.ListOperationsResponse, error) {
 	ref, after := req.GetRelease(), req.GetPageToken()
-	size := min(cmp.Or(max(int(req.GetPageSize()), 0), defaultPageSize), maxPageSize)
+	size := paging.Size(req.GetPageSize(), pageSize)
 	found := map[string]*flotillav1.Operation{}
 	add := func(operation *flotillav1.Operation) bool {
-		key := TimeKey(operation.GetAccepted(), operation.GetId())
+		key := paging.NewestFirst(operation.GetAccepted().AsTime(), operation.GetId())
 		wanted := key > after && (ref.GetName() == "" || ref.GetName() == operation.GetRelease().GetName()) && (!req.GetUnfinishedOnly() || !final(operation))
 		if wanted = wanted && visible(operation.GetRelease()); wanted {
 			found[key] = summary(operation)

@@ -5,9 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"google.golang.org/protobuf/types/known/timestamppb"
-
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/paging"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
@@ -30,7 +29,7 @@ func (e *Engine) tidy(ctx context.Context) {
 
 func (e *Engine) forgetFinished(ctx context.Context) error {
 	cutoff := time.Now().Add(-e.settings.Retention)
-	for entry, err := range e.archive.byTime.All(ctx, store.Query{After: TimeKey(timestamppb.New(cutoff), "")}) {
+	for entry, err := range e.archive.byTime.All(ctx, store.Query{After: paging.NewestFirst(cutoff, "")}) {
 		if err != nil {
 			return err
 		}

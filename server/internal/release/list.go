@@ -1,9 +1,7 @@
 package release
 
 import (
-	"cmp"
 	"context"
-	"encoding/base64"
 	"regexp"
 	"slices"
 
@@ -12,13 +10,10 @@ import (
 	"github.com/flotilla-sh/flotilla/internal/helmrecord"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
-	"github.com/flotilla-sh/flotilla/server/internal/store"
+	"github.com/flotilla-sh/flotilla/server/internal/paging"
 )
 
-const (
-	defaultPageSize = 500
-	maxPageSize     = 5000
-)
+const pageSize = 500
 
 // List returns a page of the visible releases' latest revisions.
 func (l *Ledger) List(ctx context.Context, req *flotillav1.ListReleasesRequest, visible func(*flotillav1.ReleaseRef) bool) (*flotillav1.ListReleasesResponse, error) {
@@ -26,15 +21,13 @@ func (l *Ledger) List(ctx context.Context, req *flotillav1.ListReleasesRequest, 
 	if err != nil {
 		return nil, err
 	}
-	after, err := base64.RawURLEncoding.DecodeString(req.GetPageToken())
+	after, err := paging.After(req.GetPageToken())
 	if err != nil {
-		return nil, problem.New(problem.Invalid, "the page token is not one that a list returned")
+		return nil, err
 	}
-	size := min(cmp.Or(max(int(req.GetPageSize()), 0), defaultPageSize), maxPageSize)
-	query := store.Query{Index: store.Index{Cluster: req.GetCluster(), Namespace: req.GetNamespace()}, After: string(after)}
-
+	size := paging.Size(req.GetPageSize(), pageSize)
 	page := &flotillav1.ListReleasesResponse{}
-	for entry, err := range l.records.All(ctx, query) {
+	for entry, err := range l.After(ctx, req.GetCluster(), req.GetNamespace(), after) {
 		if err != nil {
 			return nil, err
 		}
@@ -44,7 +37,7 @@ func (l *Ledger) List(ctx context.Context, req *flotillav1.ListReleasesRequest, 
 			continue
 		}
 		if len(page.GetReleases()) == size {
-			page.NextPageToken = base64.RawURLEncoding.EncodeToString([]byte(Key(page.GetReleases()[size-1].GetRelease())))
+			page.NextPageToken = paging.Token(Key(page.GetReleases()[size-1].GetRelease()))
 			break
 		}
 		latest.HookRuns = nil

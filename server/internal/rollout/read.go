@@ -8,20 +8,19 @@ import (
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
-	"github.com/flotilla-sh/flotilla/server/internal/operation"
+	"github.com/flotilla-sh/flotilla/server/internal/paging"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
 const (
-	defaultPageSize = 100
-	maxPageSize     = 1000
+	pageSize = 100
 	// watchGap is the least time between two messages, for each thousand targets.
 	watchGap = 100 * time.Millisecond
 )
 
 // List returns a page of the visible rollouts, newest first.
 func (s *Service) List(ctx context.Context, req *flotillav1.ListRolloutsRequest, visible func(*flotillav1.Rollout) (bool, error)) (*flotillav1.ListRolloutsResponse, error) {
-	key := func(r *flotillav1.Rollout) string { return operation.TimeKey(r.GetStarted(), r.GetId()) }
+	key := func(r *flotillav1.Rollout) string { return paging.NewestFirst(r.GetStarted().AsTime(), r.GetId()) }
 	var all []*flotillav1.Rollout
 	for entry, err := range s.records.All(ctx, store.Query{}) {
 		if err != nil {
@@ -32,7 +31,7 @@ func (s *Service) List(ctx context.Context, req *flotillav1.ListRolloutsRequest,
 		}
 	}
 	slices.SortFunc(all, func(a, b *flotillav1.Rollout) int { return cmp.Compare(key(a), key(b)) })
-	page, size := &flotillav1.ListRolloutsResponse{}, min(cmp.Or(max(int(req.GetPageSize()), 0), defaultPageSize), maxPageSize)
+	page, size := &flotillav1.ListRolloutsResponse{}, paging.Size(req.GetPageSize(), pageSize)
 	for _, r := range all {
 		switch ok, err := visible(r); {
 		case err != nil:
