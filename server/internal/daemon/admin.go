@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -20,6 +21,7 @@ import (
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
+	"github.com/flotilla-sh/flotilla/server/internal/confine"
 )
 
 const adminHeader = "# The administrator's config for flotilla. Keep it secret.\n" +
@@ -35,7 +37,7 @@ func renewAdminConfig(ctx context.Context, old []byte, config client.Config, tok
 
 	config.Token = existing.Token
 	if _, err = tokens.Verify(ctx, config.Token); problem.Is(err, problem.Unauthenticated) {
-		newToken, err = tokens.Create(ctx, "admin", storev1.Role_ROLE_ADMIN)
+		newToken, err = tokens.Create(ctx, confine.Founder, storev1.Role_ROLE_ADMIN)
 		config.Token = newToken
 	}
 	if err != nil || config == existing {
@@ -59,6 +61,37 @@ func ensureAdminConfig(ctx context.Context, path string, config client.Config, t
 		return err
 	}
 	return os.Rename(path+".new", path)
+}
+
+// retireAdminToken revokes the token that the admin.yaml at path held before
+// its present one. Only a note beside the file says which that was: any other
+// token may be in use as another replica's.
+func retireAdminToken(ctx context.Context, path string, tokens *auth.Tokens) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	var config client.Config
+	if err := yaml.Unmarshal(text, &config); err != nil {
+		return err
+	}
+	present, err := tokens.Verify(ctx, config.Token)
+	if err != nil {
+		return err
+	}
+	note := filepath.Join(filepath.Dir(path), "admin.id")
+	before, err := os.ReadFile(note)
+	switch {
+	case string(before) == present.GetId():
+		return nil
+	case err == nil:
+		if _, err := tokens.Revoke(ctx, string(before)); err != nil && !problem.Is(err, problem.NotFound) {
+			return err
+		}
+	case !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+	return os.WriteFile(note, []byte(present.GetId()), 0o600)
 }
 
 // ensureAdminSecret is ensureAdminConfig for a Secret, which replicas share.
@@ -94,7 +127,8 @@ func ensureAdminSecret(ctx context.Context, secrets corev1client.SecretInterface
 }
 
 // publishAdminConfig puts the administrator's config where the settings say.
-func (d *daemon) publishAdminConfig(ctx context.Context, config client.Config, tokens *auth.Tokens) error {
+func (d *daemon) publishAdminConfig(ctx context.Context) error {
+	config, tokens := client.Config{Server: d.ports.grpcAddress, CACert: d.authority.PEM()}, d.users.Tokens
 	if d.settings.AdminSecret == "" {
 		if err := ensureAdminConfig(ctx, d.adminPath(), config, tokens); err != nil {
 			return fmt.Errorf("writing the administrator's config: %w", err)
@@ -117,6 +151,8 @@ func (d *daemon) publishAdminConfig(ctx context.Context, config client.Config, t
 	}
 	return nil
 }
+
+func (d *daemon) adminPath() string { return filepath.Join(d.settings.Store.DataDir, "admin.yaml") }
 
 // adminPlace tells a user where the administrator's config is.
 func (d *daemon) adminPlace() string {

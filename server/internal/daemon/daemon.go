@@ -4,11 +4,12 @@ package daemon
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
-	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,11 +19,11 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/flotilla-sh/flotilla/internal/memwatch"
 	"github.com/flotilla-sh/flotilla/internal/probe"
 	"github.com/flotilla-sh/flotilla/internal/version"
-	"github.com/flotilla-sh/flotilla/pkg/client"
 	"github.com/flotilla-sh/flotilla/server/internal/audit"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/cluster"
@@ -42,11 +43,13 @@ type daemon struct {
 
 	store     *store.Store
 	authority *auth.Authority
-	users     *auth.Users
-	audit     *audit.Log
-	clusters  *cluster.Registry
-	grpc      *grpc.Server
-	health    *health.Server
+	// secure is the built-in authority's configuration for the listeners.
+	secure   *tls.Config
+	users    *auth.Users
+	audit    *audit.Log
+	clusters *cluster.Registry
+	grpc     *grpc.Server
+	health   *health.Server
 	replication
 
 	// stops take the parts down, last first. Their context ends with the time
@@ -106,16 +109,13 @@ func (d *daemon) start(ctx context.Context) (err error) {
 	if err := d.startObserving(ctx); err != nil {
 		return err
 	}
-	authority, err := auth.LoadAuthority(ctx, d.store)
-	if err != nil {
+	if d.authority, err = auth.LoadAuthority(ctx, d.store); err != nil {
 		return err
 	}
-	d.authority = authority
-	tokens := auth.NewTokens(d.store)
-	if d.users, err = auth.NewUsers(tokens, authority, d.settings.Identity, d.log.Named("auth")); err != nil {
+	if d.users, err = auth.NewUsers(auth.NewTokens(d.store), d.authority, d.settings.Identity, d.log.Named("auth")); err != nil {
 		return err
 	}
-	if err := d.startTransport(ctx, authority, d.startAccess()); err != nil {
+	if err := d.startTransport(ctx); err != nil {
 		return err
 	}
 	if d.settings.LocalCluster != "" {
@@ -129,7 +129,7 @@ func (d *daemon) start(ctx context.Context) (err error) {
 		return err
 	}
 
-	if err := d.publishAdminConfig(ctx, client.Config{Server: d.ports.grpcAddress, CACert: authority.PEM()}, tokens); err != nil {
+	if err := d.publishAdminConfig(ctx); err != nil {
 		return err
 	}
 	for name := range d.grpc.GetServiceInfo() {
@@ -148,9 +148,24 @@ func (d *daemon) serve(listener net.Listener) error {
 // isReady tells a load balancer whether to send connections here.
 func (d *daemon) isReady() bool { return d.ready.Load() && d.roster.Unfit() == nil }
 
-func (d *daemon) adminPath() string { return filepath.Join(d.settings.Store.DataDir, "admin.yaml") }
-
 func (d *daemon) onStop(stop func(context.Context)) { d.stops = append(d.stops, stop) }
+
+// tidyEvery removes what has expired, now and at an interval, until the daemon stops.
+func (d *daemon) tidyEvery(interval time.Duration, what string, tidy func(context.Context) error) {
+	ctx, stop := context.WithCancel(context.Background())
+	var tidying sync.WaitGroup
+	tidying.Go(func() {
+		wait.UntilWithContext(ctx, func(ctx context.Context) {
+			if err := tidy(ctx); err != nil && ctx.Err() == nil {
+				d.log.Warn("removing "+what+" failed", "error", err)
+			}
+		}, interval)
+	})
+	d.onStop(func(context.Context) {
+		stop()
+		tidying.Wait()
+	})
+}
 
 func (d *daemon) shutDown() {
 	d.ready.Store(false)

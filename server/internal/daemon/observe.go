@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"crypto/tls"
 	"iter"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -56,10 +55,6 @@ func (d *daemon) startObserving(ctx context.Context) (err error) {
 	}
 	d.observer = observe.New(d.kit, d.outbox)
 	return nil
-}
-
-func (d *daemon) observeCertificates(builtin *tls.Config) {
-	d.metrics.MustRegister(observe.Certificates(func() ([]*flotillav1.Certificate, error) { return d.users.Certificates(builtin) }))
 }
 
 // observeReleases adds what is learnt by asking the parts.

@@ -71,6 +71,7 @@ func (d *daemon) startReleases() error {
 	d.observeReleases(ledger, pool, rollouts, drifts)
 
 	uploads := access.NewUploads(d.store)
+	d.tidyEvery(24*time.Hour, "the receipts of old uploads", uploads.Tidy)
 	flotillav1.RegisterReleaseServiceServer(d.grpc, &api.Releases{Engine: engine, Uploads: uploads, Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters})
 	flotillav1.RegisterOperationServiceServer(d.grpc, &api.Operations{Engine: engine, Ledger: ledger})
 	flotillav1.RegisterDriftServiceServer(d.grpc, &api.Drift{Service: drifts})

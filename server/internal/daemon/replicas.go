@@ -13,7 +13,6 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/flotilla-sh/flotilla/internal/tunnel"
-	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/replica"
 )
 
@@ -33,7 +32,7 @@ type replication struct {
 }
 
 // join takes this server's place among those of its store.
-func (d *daemon) join(ctx context.Context, authority *auth.Authority) (err error) {
+func (d *daemon) join(ctx context.Context) (err error) {
 	hostname, _ := os.Hostname()
 	options := replica.Options{Shared: d.settings.Store.Shared(), Place: hostname + "/" + d.ports.grpc.Addr().String(), Log: d.log.Named("replica")}
 	if len(d.settings.NATS.URLs) > 0 {
@@ -47,7 +46,7 @@ func (d *daemon) join(ctx context.Context, authority *auth.Authority) (err error
 	}
 	d.onStop(func(context.Context) { d.roster.Leave() })
 	if d.roster.Replicated() {
-		d.mesh = replica.NewMesh(d.roster, d.nats, authority, d.log.Named("replica"))
+		d.mesh = replica.NewMesh(d.roster, d.nats, d.authority, d.log.Named("replica"))
 	}
 	return nil
 }
@@ -69,7 +68,7 @@ func (d *daemon) joinNATS() (err error) {
 }
 
 // offer lets agents and replicas reach this server through the external broker.
-func (d *daemon) offer(authority *auth.Authority) (err error) {
+func (d *daemon) offer() (err error) {
 	if d.nats == nil {
 		return nil
 	}
@@ -88,7 +87,7 @@ func (d *daemon) offer(authority *auth.Authority) (err error) {
 			}),
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "flotilla_replicas_linked", Help: "Other replicas that this one reaches through NATS."},
 			func() float64 { return float64(d.mesh.Linked()) }))
-	if d.tunnels, err = tunnel.Listen(d.nats, tunnel.Agents(authority.Fingerprint()), d.roster.ID()); err != nil {
+	if d.tunnels, err = tunnel.Listen(d.nats, tunnel.Agents(d.authority.Fingerprint()), d.roster.ID()); err != nil {
 		return err
 	}
 	d.tunnels.PassWhile(d.roster.Unfit)

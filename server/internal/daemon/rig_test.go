@@ -32,9 +32,8 @@ const patience = 2 * time.Minute
 // rig is the server on loopback, without the engine that would use its clusters.
 type rig struct {
 	*daemon
-	t         *testing.T
-	authority *auth.Authority
-	admin     *client.Client
+	t     *testing.T
+	admin *client.Client
 }
 
 func parse(t *testing.T, args ...string) Settings {
@@ -70,7 +69,7 @@ func newRigOf(t *testing.T, settings Settings, prepare ...func(*daemon)) *rig {
 	check(t, err)
 	tokens := auth.NewTokens(d.store)
 	d.users = &auth.Users{Tokens: tokens}
-	check(t, d.startTransport(t.Context(), r.authority, d.startAccess()))
+	check(t, d.startTransport(t.Context()))
 	for _, f := range prepare {
 		f(d)
 	}
