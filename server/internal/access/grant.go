@@ -2,7 +2,6 @@ package access
 
 import (
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -46,8 +45,4 @@ func (g grant) contains(other grant) bool {
 // narrows reports whether inner has only names that outer has, where no names mean all.
 func narrows(inner, outer []string) bool {
 	return len(outer) == 0 || len(inner) > 0 && !slices.ContainsFunc(inner, func(name string) bool { return !slices.Contains(outer, name) })
-}
-
-func roleName(role flotillav1.Role) string {
-	return strings.ToLower(strings.TrimPrefix(role.String(), "ROLE_"))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flotilla-sh/flotilla/internal/label"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -80,5 +81,5 @@ func (r *Rights) Conceal(role flotillav1.Role, kind, id string, err error, allow
 	if r.Everywhere(role) || err != nil && !problem.Is(err, problem.NotFound) || err == nil && allowed() {
 		return err
 	}
-	return problem.New(problem.PermissionDenied, "permission denied: there is no %s %.80q on all of which %s has the role %s", kind, id, r.Name(), roleName(role))
+	return problem.New(problem.PermissionDenied, "permission denied: there is no %s %.80q on all of which %s has the role %s", kind, id, r.Name(), label.Of(role))
 }

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/flotilla-sh/flotilla/internal/label"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
@@ -134,7 +135,7 @@ func (r *Rights) Manages(g *flotillav1.Grant) bool {
 
 func (r *Rights) lacks(role flotillav1.Role, where string, args ...any) error {
 	return problem.New(problem.PermissionDenied, "permission denied: %s lacks the role %s "+where+": `flotilla access check` shows what it has",
-		append([]any{r.Name(), roleName(role)}, args...)...)
+		append([]any{r.Name(), label.Of(role)}, args...)...)
 }
 
 // highest returns the user's highest role anywhere.

@@ -5,7 +5,6 @@ import (
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/server/internal/access"
-	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/drift"
 )
 
@@ -53,7 +52,7 @@ func (s *Drift) SuspendRelease(ctx context.Context, req *flotillav1.SuspendRelea
 	if err := mayHold(ctx, s.Service.Ledger, req.GetRelease()); err != nil {
 		return nil, err
 	}
-	suspension, err := s.Service.Suspend(ctx, auth.Actor(ctx), req.GetRelease(), req.GetReason())
+	suspension, err := s.Service.Suspend(ctx, access.Of(ctx).Name(), req.GetRelease(), req.GetReason())
 	return &flotillav1.SuspendReleaseResponse{Suspension: suspension}, err
 }
 
@@ -62,6 +61,6 @@ func (s *Drift) ResumeRelease(ctx context.Context, req *flotillav1.ResumeRelease
 	if err := mayHold(ctx, s.Service.Ledger, req.GetRelease()); err != nil {
 		return nil, err
 	}
-	suspension, err := s.Service.Resume(ctx, auth.Actor(ctx), req.GetRelease())
+	suspension, err := s.Service.Resume(ctx, access.Of(ctx).Name(), req.GetRelease())
 	return &flotillav1.ResumeReleaseResponse{Suspension: suspension}, err
 }

@@ -7,7 +7,6 @@ import (
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/access"
-	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/proposal"
 	"github.com/flotilla-sh/flotilla/server/internal/rollout"
 )
@@ -84,7 +83,7 @@ func (s *Rollouts) ApproveRollout(ctx context.Context, req *flotillav1.ApproveRo
 	if _, err := s.need(ctx, access.Deployer, req.GetId()); err != nil {
 		return nil, err
 	}
-	r, err := s.Service.Approve(ctx, auth.Actor(ctx), req.GetId(), req.GetWave())
+	r, err := s.Service.Approve(ctx, access.Of(ctx).Name(), req.GetId(), req.GetWave())
 	return &flotillav1.ApproveRolloutResponse{Rollout: r}, err
 }
 
@@ -93,7 +92,7 @@ func (s *Rollouts) PauseRollout(ctx context.Context, req *flotillav1.PauseRollou
 	if _, err := s.need(ctx, access.Deployer, req.GetId()); err != nil {
 		return nil, err
 	}
-	r, err := s.Service.Pause(ctx, auth.Actor(ctx), req.GetId())
+	r, err := s.Service.Pause(ctx, access.Of(ctx).Name(), req.GetId())
 	return &flotillav1.PauseRolloutResponse{Rollout: r}, err
 }
 
@@ -102,7 +101,7 @@ func (s *Rollouts) ResumeRollout(ctx context.Context, req *flotillav1.ResumeRoll
 	if _, err := s.need(ctx, access.Deployer, req.GetId()); err != nil {
 		return nil, err
 	}
-	r, err := s.Service.Resume(ctx, auth.Actor(ctx), req)
+	r, err := s.Service.Resume(ctx, access.Of(ctx).Name(), req)
 	return &flotillav1.ResumeRolloutResponse{Rollout: r}, err
 }
 

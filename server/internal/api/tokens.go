@@ -5,6 +5,7 @@ import (
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/access"
 	"github.com/flotilla-sh/flotilla/server/internal/auth"
 	"github.com/flotilla-sh/flotilla/server/internal/paging"
 )
@@ -19,7 +20,7 @@ type Tokens struct {
 
 // CreateToken implements flotillav1.TokenServiceServer.
 func (s *Tokens) CreateToken(ctx context.Context, request *flotillav1.CreateTokenRequest) (*flotillav1.CreateTokenResponse, error) {
-	return s.Tokens.Issue(ctx, auth.Actor(ctx), request)
+	return s.Tokens.Issue(ctx, access.Of(ctx).Name(), request)
 }
 
 // ListTokens implements flotillav1.TokenServiceServer.

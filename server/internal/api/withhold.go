@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/flotilla-sh/flotilla/internal/label"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/access"
@@ -23,7 +24,7 @@ func withholdProblem(fault *flotillav1.Problem) *flotillav1.Problem {
 	case fault == nil, reason == problem.ClusterOffline, reason == problem.ClusterNotFound, reason == problem.Suspended:
 		return fault
 	default:
-		return &flotillav1.Problem{Reason: reason, Message: strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(reason.String(), "REASON_"), "_", " ")) + ": " + withheld}
+		return &flotillav1.Problem{Reason: reason, Message: strings.ReplaceAll(label.Of(reason), "_", " ") + ": " + withheld}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/grpc/peer"
 
+	"github.com/flotilla-sh/flotilla/internal/label"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
@@ -52,7 +53,7 @@ func Source(ctx context.Context) string {
 func (l *Log) Operation(ctx context.Context, operation *flotillav1.Operation) error {
 	ref := operation.GetRelease()
 	entry := &flotillav1.AuditEntry{
-		Time: operation.GetFinished(), User: operation.GetActor(), Action: strings.ToLower(strings.TrimPrefix(operation.GetVerb().String(), "VERB_")),
+		Time: operation.GetFinished(), User: operation.GetActor(), Action: label.Of(operation.GetVerb()),
 		Cluster: ref.GetCluster(), Namespace: ref.GetNamespace(), Release: ref.GetName(), Details: map[string]string{"operation.id": operation.GetId()},
 	}
 	if revision := operation.GetRevision(); revision != nil {

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/tls"
@@ -34,6 +35,20 @@ func AgentOf(state *tls.ConnectionState) (Agent, bool) {
 		Key:     jointoken.Fingerprint(leaf.RawSubjectPublicKeyInfo),
 		Expires: leaf.NotAfter,
 	}, true
+}
+
+type agentKey struct{}
+
+// WithAgent returns ctx for the calls that agent makes.
+func WithAgent(ctx context.Context, agent Agent) context.Context {
+	return context.WithValue(ctx, agentKey{}, agent)
+}
+
+// CallingAgent returns the agent that makes a call, or the zero Agent, whose
+// key no cluster has.
+func CallingAgent(ctx context.Context) Agent {
+	agent, _ := ctx.Value(agentKey{}).(Agent)
+	return agent
 }
 
 // AgentKey is a public key whose owner has asked for a certificate.

@@ -14,12 +14,11 @@ import (
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/confine"
 )
 
 const (
 	defaultTokenLifetime = 90 * 24 * time.Hour
-	// serverName is the actor of the operations that the server starts itself.
-	serverName = "flotilla-server"
 	// Every call reads its token, so a token must stay small.
 	maxGrants, maxGrantNames, maxSelectorLength = 32, 1000, 4096
 )
@@ -55,7 +54,7 @@ func checkTokenRequest(request *flotillav1.CreateTokenRequest) error {
 	case !tokenName.MatchString(name):
 		return problem.New(problem.Invalid,
 			`token name %.80q is not valid: use up to 63 letters, digits and ".", "_", "@" or "-", starting with a letter or digit`, name)
-	case strings.EqualFold(name, serverName):
+	case strings.EqualFold(name, confine.Server):
 		return problem.New(problem.Invalid, "token name %q is the server's own: choose another", name)
 	case request.GetTtl().AsDuration() < 0:
 		return problem.New(problem.Invalid, "a token's lifetime must not be negative: use 0 for one that never expires")

@@ -17,6 +17,9 @@ const Cluster = "*"
 // Founder is the user of the first token, whose work all is that has no mandate.
 const Founder = "admin"
 
+// Server is the actor of the operations that the server starts itself. No token has its name.
+const Server = "flotilla-server"
+
 // Limited reports whether a mandate is for less than its whole cluster.
 func Limited(mandate *storev1.Mandate) bool { return len(mandate.GetNamespaces()) > 0 }
 

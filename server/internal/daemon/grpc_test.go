@@ -24,7 +24,7 @@ type faulty struct {
 }
 
 func (faulty) GetVersion(ctx context.Context, _ *flotillav1.GetVersionRequest) (*flotillav1.GetVersionResponse, error) {
-	return &flotillav1.GetVersionResponse{Version: auth.Actor(ctx)}, nil
+	return &flotillav1.GetVersionResponse{Version: auth.CallingUser(ctx).Name}, nil
 }
 
 func (faulty) ListReleases(context.Context, *flotillav1.ListReleasesRequest) (*flotillav1.ListReleasesResponse, error) {

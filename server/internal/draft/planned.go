@@ -17,13 +17,6 @@ import (
 	"github.com/flotilla-sh/flotilla/server/internal/survey"
 )
 
-// PlannedContent returns the digests of the content that a planned operation needs.
-func PlannedContent(planned *storev1.Planned) []string {
-	rendering := planned.GetRendering()
-	digests := []string{planned.GetBasis(), rendering.GetContent(), rendering.GetChartFiles(), rendering.GetDefinitions()}
-	return slices.DeleteFunc(digests, func(digest string) bool { return digest == "" })
-}
-
 // Recheck says whether a planned request would be refused as stale, once the
 // releases that it depends on are in place. It uses up the situation.
 func (d *Drafter) Recheck(ctx context.Context, situation *survey.Situation, req Request) error {

@@ -94,7 +94,7 @@ func RequestOf(change *flotillav1.Change) Request {
 func (r Request) Uploads() []string {
 	switch {
 	case r.Planned != nil:
-		return PlannedContent(r.Planned)
+		return release.PlannedContent(r.Planned)
 	case r.Chart == nil:
 		return nil
 	case r.Chart.GetPostRendered() == nil:

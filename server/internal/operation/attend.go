@@ -18,8 +18,6 @@ const (
 	// A release that doesn't agree with its mark is looked at again after these pauses.
 	firstRecheck = 500 * time.Millisecond
 	lastRecheck  = 10 * time.Minute
-	// syncActor stands for the server as the author of an operation.
-	syncActor = "flotilla-server"
 )
 
 // attendant keeps one connected cluster's releases in step with what happens
@@ -165,8 +163,6 @@ func (a *attendant) account(ctx context.Context, mark *modulev1.Mark) bool {
 	if len(situation.Inspection.GetDisturbed().GetItems()) == 0 {
 		return true
 	}
-	ref := entry.Value.GetRef()
-	operation := &flotillav1.Operation{Id: IDFor(ref, ""), Release: ref, Verb: flotillav1.Verb_VERB_SYNC, State: queued, Actor: syncActor}
-	a.complain(ctx, "starting a repair", a.enqueue(ctx, &storev1.Work{Operation: operation}, ""))
+	a.complain(ctx, "starting a repair", a.Correct(ctx, entry.Value.GetRef(), nil))
 	return false
 }

@@ -6,13 +6,15 @@ import (
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
+	"github.com/flotilla-sh/flotilla/server/internal/confine"
 )
 
 var errNotCorrected = problem.New(problem.Cancelled, "the release was suspended before its drift was corrected")
 
-// Correct queues a sync that puts back drifted objects.
+// Correct queues a sync, which repairs what superseded executors wrote and, given
+// a correction, puts back drifted objects.
 func (e *Engine) Correct(ctx context.Context, ref *flotillav1.ReleaseRef, correction *storev1.Correction) error {
-	operation := &flotillav1.Operation{Id: IDFor(ref, ""), Release: ref, Verb: flotillav1.Verb_VERB_SYNC, State: queued, Actor: syncActor}
+	operation := &flotillav1.Operation{Id: IDFor(ref, ""), Release: ref, Verb: flotillav1.Verb_VERB_SYNC, State: queued, Actor: confine.Server}
 	return e.enqueue(ctx, &storev1.Work{Operation: operation, Correction: correction}, "")
 }
 

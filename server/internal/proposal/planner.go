@@ -91,7 +91,7 @@ func (p *Planner) Create(ctx context.Context, author Author, req *flotillav1.Cre
 func (p *Planner) save(ctx context.Context, plan *flotillav1.Plan, script *storev1.Script, footprints []*storev1.Footprint) (err error) {
 	record := &storev1.Plan{Expires: plan.GetExpires(), Footprints: footprints}
 	for _, target := range script.GetTargets() {
-		record.Content = append(record.Content, draft.PlannedContent(target.GetPlanned())...)
+		record.Content = append(record.Content, release.PlannedContent(target.GetPlanned())...)
 	}
 	record.Content = slices.Compact(slices.Sorted(slices.Values(record.GetContent())))
 	if record.Summary, err = p.Ledger.Save(ctx, plan); err != nil {

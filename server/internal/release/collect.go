@@ -2,6 +2,7 @@ package release
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
@@ -40,10 +41,16 @@ func digestsIn(r *storev1.Release) []string {
 	for _, work := range r.GetQueue() {
 		digests = append(digests, work.GetChange(), work.GetPrepared().GetCommand(), work.GetPrepared().GetPreviousInventory())
 		digests = append(digests, work.GetUploads()...)
-		rendering := work.GetPlanned().GetRendering()
-		digests = append(digests, work.GetPlanned().GetBasis(), rendering.GetContent(), rendering.GetChartFiles(), rendering.GetDefinitions())
+		digests = append(digests, PlannedContent(work.GetPlanned())...)
 	}
 	return digests
+}
+
+// PlannedContent returns the digests of the content that a planned operation needs.
+func PlannedContent(planned *storev1.Planned) []string {
+	rendering := planned.GetRendering()
+	digests := []string{planned.GetBasis(), rendering.GetContent(), rendering.GetChartFiles(), rendering.GetDefinitions()}
+	return slices.DeleteFunc(digests, func(digest string) bool { return digest == "" })
 }
 
 // Collect removes the content that is not referred to and that has not been used

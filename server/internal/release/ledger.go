@@ -94,9 +94,13 @@ func NotFound(ref *flotillav1.ReleaseRef) error {
 func (l *Ledger) Get(ctx context.Context, ref *flotillav1.ReleaseRef) (Entry, error) {
 	entry, err := l.records.Get(ctx, Key(ref))
 	if errors.Is(err, store.ErrNotFound) {
-		return Entry{Key: Key(ref), Value: &storev1.Release{Ref: ref, History: &storev1.History{}}}, nil
+		return unstored(ref), nil
 	}
 	return entry, err
+}
+
+func unstored(ref *flotillav1.ReleaseRef) Entry {
+	return Entry{Key: Key(ref), Value: &storev1.Release{Ref: ref, History: &storev1.History{}}}
 }
 
 // Swap stores an entry that Get returned, unless the record has changed since.
@@ -130,7 +134,7 @@ func (l *Ledger) Update(ctx context.Context, ref *flotillav1.ReleaseRef, change 
 		if found || !errors.Is(err, store.ErrNotFound) {
 			return entry.Value, err
 		}
-		fresh := Entry{Key: Key(ref), Value: &storev1.Release{Ref: ref, History: &storev1.History{}}}
+		fresh := unstored(ref)
 		if err := change(fresh.Value); err != nil {
 			return nil, err
 		}
