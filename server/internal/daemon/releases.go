@@ -50,7 +50,7 @@ func (s *ReleaseSettings) check() error {
 // startReleases starts the engine and registers its services. It drains before
 // the clusters are disconnected.
 func (d *daemon) startReleases() error {
-	settings := d.settings.Releases
+	settings, gates := d.settings.Releases, d.settings.Observe.Instruments.Gates
 	pool, err := render.NewPool(render.Options{Timeout: settings.RenderTimeout, MemoryLimit: settings.RenderMemory.Value(), Logger: d.log.Named("render")})
 	if err != nil {
 		return err
@@ -60,14 +60,14 @@ func (d *daemon) startReleases() error {
 	ledger := release.NewLedger(d.store)
 	surveyor, drafter := survey.New(ledger, d.store.Epoch), draft.New(ledger, render.NewSharing(pool), settings.HistoryMax)
 	engine := operation.Start(operation.Parts{
-		Placement: d.clusters, Mesh: d.mesh,
+		Placement: d.clusters, Mesh: d.mesh, Gates: gates,
 		Store: d.store, Audit: d.audit, Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters, Log: d.log.Named("operation"), Observer: d.observer,
 	}, settings.Operations)
 	d.onStop(engine.Drain)
 	planner := &proposal.Planner{Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters}
 	rollouts := rollout.Start(rollout.Parts{Store: d.store, Planner: planner, Engine: engine, Mesh: d.mesh, Log: d.log.Named("rollout"), Observer: d.observer, Retention: settings.Operations.Retention})
 	d.onStop(func(context.Context) { rollouts.Stop() })
-	drifts := drift.Start(drift.Parts{Ledger: ledger, Surveyor: surveyor, Engine: engine, Clusters: d.clusters, Mesh: d.mesh, Log: d.log.Named("drift"), Observer: d.observer})
+	drifts := drift.Start(drift.Parts{Ledger: ledger, Surveyor: surveyor, Engine: engine, Clusters: d.clusters, Gates: gates, Mesh: d.mesh, Log: d.log.Named("drift"), Observer: d.observer})
 	d.observeReleases(ledger, pool, rollouts, drifts)
 
 	uploads := access.NewUploads(d.store)

@@ -14,8 +14,8 @@ import (
 func (s *Service) announce(ctx context.Context, record *storev1.Release) error {
 	known := release.Drift(record)
 	drift := known.GetSummary()
-	if m, ok := s.monitors.Load(record.GetRef().GetCluster()); ok {
-		m.(*monitor).setDrifted(key{record.GetRef().GetNamespace(), record.GetRef().GetName()}, drift != nil)
+	if m := s.monitors.of(record.GetRef().GetCluster()); m != nil {
+		m.setDrifted(key{record.GetRef().GetNamespace(), record.GetRef().GetName()}, drift != nil)
 	}
 	if drift == nil || proto.Equal(known.GetAnnounced(), drift.GetSince()) {
 		return nil
@@ -48,8 +48,7 @@ func (m *monitor) setDrifted(k key, drifted bool) {
 // Drifted returns how many releases are known to have drifted, in the clusters
 // that this server watches. It reads nothing from the store.
 func (s *Service) Drifted() (releases int) {
-	for _, value := range s.monitors.Range {
-		m := value.(*monitor)
+	for _, m := range s.monitors.list() {
 		m.mu.Lock()
 		releases += len(m.drifted)
 		m.mu.Unlock()

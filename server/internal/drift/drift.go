@@ -8,12 +8,12 @@ package drift
 
 import (
 	"context"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/hashicorp/go-hclog"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/flotilla-sh/flotilla/internal/feature"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -37,6 +37,7 @@ type Parts struct {
 	Surveyor *survey.Surveyor
 	Engine   *operation.Engine
 	Clusters operation.Clusters
+	Gates    feature.Gates
 	// Mesh is nil without replicas.
 	Mesh *replica.Mesh
 	Log  hclog.Logger
@@ -47,14 +48,13 @@ type Parts struct {
 // Service is safe for concurrent use. What it runs ends with the clusters' sessions.
 type Service struct {
 	Parts
-	slots chan struct{}
-	// monitors has a *monitor for each connected cluster, by name.
-	monitors sync.Map
+	slots    chan struct{}
+	monitors monitors
 }
 
 // Start returns a service that follows every cluster that connects.
 func Start(parts Parts) *Service {
-	s := &Service{Parts: parts, slots: make(chan struct{}, concurrentChecks)}
+	s := &Service{Parts: parts, slots: make(chan struct{}, concurrentChecks), monitors: monitors{byName: map[string]*monitor{}}}
 	parts.Ledger.OnRest(s.nudge)
 	parts.Clusters.OnConnect(s.follow)
 	parts.Mesh.OnHint(s.hear)

@@ -16,13 +16,13 @@ import (
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
+	"github.com/flotilla-sh/flotilla/server/internal/survey"
 )
 
-// A check that fails, and a watch that does, are tried again after these pauses.
+// A check that fails is tried again after these pauses.
 const (
-	firstRetry     = 500 * time.Millisecond
-	lastRetry      = 5 * time.Minute
-	lastWatchRetry = time.Minute
+	firstRetry = 500 * time.Millisecond
+	lastRetry  = 5 * time.Minute
 )
 
 // key identifies a release within a cluster.
@@ -53,20 +53,12 @@ func (s *Service) follow(ctx context.Context, name string, cluster module.Cluste
 		Service: s, name: name, cluster: cluster, taught: map[key]*storev1.Baseline{}, drifted: map[key]bool{},
 		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[key](firstRetry, lastRetry)),
 	}
-	s.monitors.Store(name, m)
-	defer s.monitors.CompareAndDelete(name, m)
+	defer s.monitors.add(m)()
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	watching.Go(func() {
 		defer m.queue.ShutDown()
-		for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, lastWatchRetry) {
-			err := cluster.WatchMarks(ctx, &modulev1.MarksRequest{Drift: true}, m.receive)
-			s.Log.Debug("watching a cluster for drift ended", "cluster", name, "error", err)
-			select {
-			case <-time.After(pause):
-			case <-ctx.Done():
-			}
-		}
+		survey.FollowMarks(ctx, cluster, &modulev1.MarksRequest{Drift: true}, m.receive, s.Log.With("cluster", name))
 	})
 	for k, ended := m.queue.Get(); !ended && ctx.Err() == nil; k, ended = m.queue.Get() {
 		if err := m.attend(ctx, k); err != nil {
@@ -189,7 +181,7 @@ func outdated(record *storev1.Release, mark *modulev1.Mark) bool {
 
 // due reports whether a correction is. If one will be, the release is queued for then.
 func (m *monitor) due(k key, record *storev1.Release) bool {
-	if !correctable(record) || !m.Observer.Enabled(feature.DriftCorrection) {
+	if !correctable(record) || !m.Gates.Enabled(feature.DriftCorrection) {
 		return false
 	}
 	wait := time.Until(nextCorrection(record.GetDrift()))

@@ -14,11 +14,11 @@ func (s *Service) nudge(ref *flotillav1.ReleaseRef) {
 }
 
 func (s *Service) nudgeHere(ref *flotillav1.ReleaseRef) bool {
-	m, ok := s.monitors.Load(ref.GetCluster())
-	if ok {
-		m.(*monitor).nudge(ref)
+	m := s.monitors.of(ref.GetCluster())
+	if m != nil {
+		m.nudge(ref)
 	}
-	return ok
+	return m != nil
 }
 
 func (s *Service) hear(hint *replicav1.Hint) {
@@ -29,7 +29,7 @@ func (s *Service) hear(hint *replicav1.Hint) {
 
 // catchUp has every release looked at, as a nudge may have been lost.
 func (s *Service) catchUp() {
-	for _, m := range s.monitors.Range {
-		m.(*monitor).nudge(&flotillav1.ReleaseRef{})
+	for _, m := range s.monitors.list() {
+		m.nudge(&flotillav1.ReleaseRef{})
 	}
 }

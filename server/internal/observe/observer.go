@@ -13,12 +13,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/flotilla-sh/flotilla/internal/feature"
 	"github.com/flotilla-sh/flotilla/internal/instrument"
 	"github.com/flotilla-sh/flotilla/internal/label"
 	"github.com/flotilla-sh/flotilla/internal/logging"
 	"github.com/flotilla-sh/flotilla/internal/tracing"
-	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/server/internal/webhook"
@@ -61,16 +59,6 @@ func New(kit *instrument.Kit, outbox *webhook.Outbox) *Observer {
 
 func (o *Observer) time(phase string, took time.Duration) {
 	o.phases.WithLabelValues(phase).Observe(took.Seconds())
-}
-
-// Enabled reports whether a feature gate is on.
-func (o *Observer) Enabled(gate feature.Gate) bool { return o == nil || o.kit.Gates.Enabled(gate) }
-
-// Adjust makes a command do without the features that are off.
-func (o *Observer) Adjust(cmd *modulev1.Command) {
-	if o != nil {
-		o.kit.Gates.Adjust(cmd)
-	}
 }
 
 // Attempt begins a try at some work, in the trace of its request, and returns the

@@ -52,15 +52,7 @@ func (e *Engine) attend(ctx context.Context, name string, cluster module.Cluster
 	defer watching.Wait()
 	defer cancel()
 	watching.Go(func() {
-		for pause := time.Second; ; pause = min(2*pause, time.Minute) {
-			err := cluster.WatchMarks(ctx, &modulev1.MarksRequest{}, a.receive)
-			e.parts.Log.Debug("watching a cluster's releases ended", "cluster", name, "error", err)
-			select {
-			case <-time.After(pause):
-			case <-ctx.Done():
-				return
-			}
-		}
+		survey.FollowMarks(ctx, cluster, &modulev1.MarksRequest{}, a.receive, e.parts.Log.With("cluster", name))
 	})
 	a.run(ctx)
 }

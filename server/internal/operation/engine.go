@@ -22,6 +22,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/flotilla-sh/flotilla/internal/feature"
 	"github.com/flotilla-sh/flotilla/internal/logging"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
@@ -52,6 +53,7 @@ type Parts struct {
 	Drafter  *draft.Drafter
 	Clusters Clusters
 	Audit    *audit.Log
+	Gates    feature.Gates
 	Log      hclog.Logger
 	// Placement and Mesh may be nil without replicas.
 	Placement Placement

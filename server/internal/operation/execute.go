@@ -87,7 +87,7 @@ func (a *attempt) send(ctx context.Context, prepared *storev1.Prepared, fence *m
 		return nil, err
 	}
 	cmd.Fence, cmd.Cancel, cmd.Verb = fence, cancel, prepared.GetVerb()
-	a.parts.Observer.Adjust(cmd)
+	a.parts.Gates.Adjust(cmd)
 	call := a.cluster.Update
 	switch prepared.GetVerb() {
 	case flotillav1.Verb_VERB_INSTALL:
