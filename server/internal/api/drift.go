@@ -14,24 +14,15 @@ type Drift struct {
 	Service *drift.Service
 }
 
-func (s *Drift) withhold(ctx context.Context, reports ...*flotillav1.DriftReport) error {
-	for _, report := range reports {
-		reach, err := latestReach(ctx, s.Service.Ledger, report.GetRelease())
-		if err != nil {
-			return err
-		}
-		withholdDrift(access.Of(ctx), report, reach)
-	}
-	return nil
-}
-
 // CheckDrift compares a release with its cluster.
 func (s *Drift) CheckDrift(ctx context.Context, req *flotillav1.CheckDriftRequest) (*flotillav1.CheckDriftResponse, error) {
-	report, err := s.Service.Check(ctx, req.GetRelease())
+	report, obstacle, err := s.Service.Check(ctx, req.GetRelease())
 	if err != nil {
 		return nil, err
 	}
-	return &flotillav1.CheckDriftResponse{Report: report}, s.withhold(ctx, report)
+	reach, err := latestReach(ctx, s.Service.Ledger, req.GetRelease())
+	withholdDrift(access.Of(ctx), report, obstacle, reach)
+	return &flotillav1.CheckDriftResponse{Report: report}, err
 }
 
 // ListDrift returns the stored reports.
@@ -44,7 +35,14 @@ func (s *Drift) ListDrift(ctx context.Context, req *flotillav1.ListDriftRequest)
 	if err != nil {
 		return nil, err
 	}
-	return page, s.withhold(ctx, page.GetReports()...)
+	for _, report := range page.GetReports() {
+		reach, err := latestReach(ctx, s.Service.Ledger, report.GetRelease())
+		if err != nil {
+			return nil, err
+		}
+		withholdDrift(rights, report, nil, reach)
+	}
+	return page, nil
 }
 
 // SuspendRelease holds a release as it is.

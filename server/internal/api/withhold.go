@@ -11,6 +11,7 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/access"
 	"github.com/flotilla-sh/flotilla/server/internal/confine"
+	"github.com/flotilla-sh/flotilla/server/internal/operation"
 )
 
 // Whatever a chart, a container or Kubernetes has worded may quote values. So
@@ -28,12 +29,6 @@ func withholdProblem(fault *flotillav1.Problem) *flotillav1.Problem {
 	}
 }
 
-// withholdWait cuts off the error that an operation or a target is waiting out.
-func withholdWait(waitingFor string) string {
-	what, _, _ := strings.Cut(waitingFor, ", as ")
-	return what
-}
-
 // withholdRevision cuts the cause of a failure off the description.
 func withholdRevision(rights *access.Rights, revision *flotillav1.Revision) {
 	if what, _, failed := strings.Cut(revision.GetDescription(), " failed"); failed && !rights.Covers(access.Deployer, revision.GetRelease(), revision.GetReach()) {
@@ -42,21 +37,21 @@ func withholdRevision(rights *access.Rights, revision *flotillav1.Revision) {
 }
 
 // shown returns an operation, which may be nil, as the user may see it.
-func shown(rights *access.Rights, operation *flotillav1.Operation) *flotillav1.Operation {
-	if operation == nil || rights.Covers(access.Deployer, operation.GetRelease(), operation.GetReach()) {
-		return operation
+func shown(rights *access.Rights, o *flotillav1.Operation) *flotillav1.Operation {
+	if o == nil || rights.Covers(access.Deployer, o.GetRelease(), o.GetReach()) {
+		return o
 	}
-	operation = proto.CloneOf(operation)
-	operation.Notes, operation.Warnings = "", nil
-	operation.Problem, operation.WaitingFor = withholdProblem(operation.GetProblem()), withholdWait(operation.GetWaitingFor())
-	if revision := operation.GetRevision(); revision != nil {
+	o = proto.CloneOf(o)
+	o.Notes, o.Warnings = "", nil
+	o.Problem, o.WaitingFor = withholdProblem(o.GetProblem()), operation.WithoutCause(o.GetWaitingFor())
+	if revision := o.GetRevision(); revision != nil {
 		revision.Description = ""
 	}
-	operation.Objects = slices.DeleteFunc(operation.GetObjects(), func(object *flotillav1.ObjectResult) bool {
+	o.Objects = slices.DeleteFunc(o.GetObjects(), func(object *flotillav1.ObjectResult) bool {
 		object.Detail, object.FieldsTaken = "", nil
-		return roleOn(rights, operation.GetRelease(), object.GetRef()) < access.Viewer
+		return roleOn(rights, o.GetRelease(), object.GetRef()) < access.Viewer
 	})
-	return operation
+	return o
 }
 
 func roleOn(rights *access.Rights, release *flotillav1.ReleaseRef, object *flotillav1.ObjectRef) flotillav1.Role {
@@ -96,11 +91,12 @@ func withholdStatus(object *flotillav1.ObjectStatus) {
 	}
 }
 
-// withholdDrift leaves of a report the paths that differ, in the objects that the user may see.
-func withholdDrift(rights *access.Rights, report *flotillav1.DriftReport, reach []string) {
+// withholdDrift leaves of a report the paths that differ, in the objects that the
+// user may see. The obstacle is what kept it from being checked just now, or nil.
+func withholdDrift(rights *access.Rights, report *flotillav1.DriftReport, obstacle *flotillav1.Problem, reach []string) {
 	ref := report.GetRelease()
 	reads := rights.Covers(access.Deployer, ref, reach)
-	if because := report.GetUncheckedBecause(); !reads && because != "" && !strings.HasPrefix(because, "cluster "+ref.GetCluster()+" is offline") {
+	if !reads && report.GetUncheckedBecause() != "" && obstacle.GetReason() != problem.ClusterOffline {
 		report.UncheckedBecause = withheld
 	}
 	report.Objects = slices.DeleteFunc(report.GetObjects(), func(diff *flotillav1.ObjectDiff) bool {
@@ -126,7 +122,7 @@ func blank(value *string) *string {
 func withholdRollout(rollout *flotillav1.Rollout) *flotillav1.Rollout {
 	rollout = proto.CloneOf(rollout)
 	for _, target := range rollout.GetTargets() {
-		target.Problem, target.WaitingFor, target.Remains = withholdProblem(target.GetProblem()), withholdWait(target.GetWaitingFor()), nil
+		target.Problem, target.WaitingFor, target.Remains = withholdProblem(target.GetProblem()), operation.WithoutCause(target.GetWaitingFor()), nil
 	}
 	return rollout
 }

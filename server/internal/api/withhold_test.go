@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/access"
 )
 
@@ -22,5 +23,16 @@ func TestWithheldEventsShowOnlyProgress(t *testing.T) {
 	text := prototext.Format(&flotillav1.OperationUpdate{Events: kept})
 	if len(kept) != 2 || kept[1].GetWaiting().GetTotal() != 2 || strings.Contains(text, secret) {
 		t.Errorf("got %s", text)
+	}
+}
+
+func TestOnlyAnOfflineClusterIsToldOfInFull(t *testing.T) {
+	const because = "cluster edge is offline/templates/a.yaml: hunter2"
+	for reason, want := range map[flotillav1.Reason]string{problem.ClusterOffline: because, problem.Chart: withheld} {
+		report := &flotillav1.DriftReport{Release: &flotillav1.ReleaseRef{Cluster: "edge"}, UncheckedBecause: because}
+		withholdDrift(access.Of(t.Context()), report, &flotillav1.Problem{Reason: reason, Message: because}, nil)
+		if got := report.GetUncheckedBecause(); got != want {
+			t.Errorf("%s: got %q", reason, got)
+		}
 	}
 }

@@ -46,12 +46,12 @@ type finding struct {
 	partial error
 }
 
-// Check compares a release with its cluster now. If that can't be done, the
-// report says why and has what was last known.
-func (s *Service) Check(ctx context.Context, ref *flotillav1.ReleaseRef) (*flotillav1.DriftReport, error) {
+// Check compares a release with its cluster now. If that can't be done, it
+// returns the obstacle, and a report that words it and has what was last known.
+func (s *Service) Check(ctx context.Context, ref *flotillav1.ReleaseRef) (_ *flotillav1.DriftReport, obstacle *flotillav1.Problem, _ error) {
 	record, err := s.find(ctx, ref)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var f *finding
 	cluster, err := s.Clusters.Connect(ctx, ref.GetCluster())
@@ -63,20 +63,20 @@ func (s *Service) Check(ctx context.Context, ref *flotillav1.ReleaseRef) (*floti
 		case <-time.After(restPoll):
 			f, err = s.check(ctx, cluster, ref, nil)
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return nil, nil, ctx.Err()
 		}
 	}
 	if problem.Is(err, problem.ReleaseNotFound) || problem.Is(err, problem.Storage) {
-		return nil, err
+		return nil, nil, err
 	}
 	if err != nil {
-		report := reportOf(record)
-		report.UncheckedBecause = problem.ToProto(err).GetMessage()
-		return report, nil
+		report, obstacle := reportOf(record), problem.ToProto(err)
+		report.UncheckedBecause = obstacle.GetMessage()
+		return report, obstacle, nil
 	}
 	report := reportOf(f.record)
 	report.Objects = f.diffs
-	return report, nil
+	return report, nil, nil
 }
 
 // check takes in what Helm has done, compares the release, and stores the

@@ -2,6 +2,7 @@ package operation
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
@@ -34,7 +35,7 @@ func (r *runner) park(record *storev1.Release, cause error) {
 		case offline:
 			operation.State, operation.WaitingFor = unknown, Comeback(work.GetOperation().GetRelease())
 		default:
-			operation.State, operation.WaitingFor = unknown, "another try, as "+problem.ToProto(cause).GetMessage()
+			operation.State, operation.WaitingFor = unknown, "another try"+beforeCause+problem.ToProto(cause).GetMessage()
 		}
 	}
 }
@@ -49,4 +50,12 @@ func postpone(work *storev1.Work) {
 // long the cluster has been away, so that no record needs rewriting while it is.
 func Comeback(ref *flotillav1.ReleaseRef) string {
 	return "cluster " + ref.GetCluster() + " to come online"
+}
+
+const beforeCause = ", as "
+
+// WithoutCause cuts off the error that an operation is waiting out, which may quote values.
+func WithoutCause(waitingFor string) string {
+	what, _, _ := strings.Cut(waitingFor, beforeCause)
+	return what
 }
