@@ -35,6 +35,14 @@ func Request(entry *flotillav1.AuditEntry, request proto.Message) {
 		"user", "group", "role", "clusters", "cluster_selector", "namespaces", "selector",
 		"revision", "wave", "reason", "retry_failed", "skip_failed", "force", "take_ownership", "service_account", "digest",
 	})
+	// An ID has the key that Response gives it, so that one search finds all entries of a thing.
+	kind := entry.GetAction()[strings.LastIndex(entry.GetAction(), "-")+1:]
+	for _, field := range []string{"id", "plan_id"} {
+		if id, ok := entry.GetDetails()[field]; ok {
+			delete(entry.GetDetails(), field)
+			entry.Details[kind+".id"] = id
+		}
+	}
 	if ref := ReleaseIn(request); ref != nil {
 		entry.Cluster, entry.Namespace, entry.Release = ref.GetCluster(), ref.GetNamespace(), ref.GetName()
 		return
