@@ -62,7 +62,7 @@ func (f *finding) shortfall(latest *storev1.Revision) error {
 	summary := latest.GetSummary()
 	switch {
 	case f.leftOut > 0:
-		return problem.New(problem.PermissionDenied, "%d of its objects lie outside its namespace, and are left alone "+remedy, f.leftOut, summary.GetNumber())
+		return problem.New(problem.PermissionDenied, "objects outside its namespace, %d in all, are not compared "+remedy, f.leftOut, summary.GetNumber())
 	case modeOf(summary) == flotillav1.DriftMode_DRIFT_MODE_CORRECT && slices.ContainsFunc(f.diffs, func(diff *flotillav1.ObjectDiff) bool { return beyond(latest, diff) }):
 		return problem.New(problem.PermissionDenied, "drift outside its namespace is not corrected "+remedy, summary.GetNumber())
 	}

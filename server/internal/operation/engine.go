@@ -47,17 +47,17 @@ type Clusters interface {
 
 // Parts are what an Engine works with.
 type Parts struct {
-	Store    *store.Store
-	Ledger   *release.Ledger
-	Surveyor *survey.Surveyor
-	Drafter  *draft.Drafter
-	Clusters Clusters
-	Audit    *audit.Log
-	Gates    feature.Gates
-	Log      hclog.Logger
-	// Placement and Mesh may be nil without replicas.
+	Store     *store.Store
+	Ledger    *release.Ledger
+	Surveyor  *survey.Surveyor
+	Drafter   *draft.Drafter
+	Clusters  Clusters
+	Audit     *audit.Log
+	Gates     feature.Gates
+	Log       hclog.Logger
 	Placement Placement
-	Mesh      *replica.Mesh
+	// Mesh is nil without replicas.
+	Mesh *replica.Mesh
 	// Observer may be nil.
 	Observer *observe.Observer
 }
@@ -84,9 +84,6 @@ var errShuttingDown = problem.New(problem.Unavailable, "the server is shutting d
 // Start returns an engine that is resuming whatever was left unfinished. The
 // caller must drain it.
 func Start(parts Parts, settings Settings) *Engine {
-	if parts.Placement == nil {
-		parts.Placement = alone{}
-	}
 	e := &Engine{
 		parts:    parts,
 		settings: settings,

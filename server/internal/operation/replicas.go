@@ -19,13 +19,6 @@ type Placement interface {
 	Elsewhere(ctx context.Context, cluster string) bool
 }
 
-// alone is the Placement of an engine without replicas.
-type alone struct{}
-
-func (alone) Here(string) bool                       { return false }
-func (alone) Confirm(context.Context, string) bool   { return false }
-func (alone) Elsewhere(context.Context, string) bool { return false }
-
 // summon has a release's runner look again, on whichever replica.
 func (e *Engine) summon(ref *flotillav1.ReleaseRef) {
 	e.parts.Mesh.Tell(&replicav1.Hint{Body: &replicav1.Hint_Work{Work: ref}})

@@ -7,6 +7,13 @@ import (
 	"time"
 )
 
+// alone is the Placement of an engine without replicas.
+type alone struct{}
+
+func (alone) Here(string) bool                       { return false }
+func (alone) Confirm(context.Context, string) bool   { return false }
+func (alone) Elsewhere(context.Context, string) bool { return false }
+
 // seat is the placement of one of two replicas that exchange no hints.
 type seat struct {
 	number int32

@@ -51,7 +51,7 @@ type rig struct {
 func simulate(t *testing.T, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		s, err := store.Open(t.Context(), store.Config{Driver: store.Memory})
-		r := &rig{t: t, store: s}
+		r := &rig{t: t, store: s, placement: alone{}}
 		r.check(err)
 		t.Cleanup(func() { _ = s.Close() })
 		r.ledger = release.NewLedger(s)
