@@ -182,3 +182,12 @@ func (c *Cluster) path(name string) string { return filepath.Join(c.dir, name) }
 func (c *Cluster) write(name, content string) error {
 	return os.WriteFile(c.path(name), []byte(content), 0o600)
 }
+
+// PIDs returns the IDs of the control plane's processes.
+func (c *Cluster) PIDs() []int {
+	pids := []int{c.apiServer.PID()}
+	for _, p := range c.others {
+		pids = append(pids, p.PID())
+	}
+	return pids
+}

@@ -107,12 +107,6 @@ func (p *Postgres) Kill() { p.end(syscall.SIGQUIT) }
 // Shutdown is an orderly stop that doesn't wait for clients. The data stays.
 func (p *Postgres) Shutdown() { p.end(syscall.SIGINT) }
 
-// Restart is Kill, then Start.
-func (p *Postgres) Restart(ctx context.Context) error {
-	p.Kill()
-	return p.Start(ctx)
-}
-
 // Stop kills the server and removes its data. It may be called again.
 func (p *Postgres) Stop() {
 	p.Kill()

@@ -2,7 +2,6 @@ package installer
 
 import (
 	"context"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -70,19 +69,4 @@ func (i *Installation) ensureNamespace(ctx context.Context, name string, labels 
 		return nil
 	}
 	return failure(err, "creating namespace %s", name)
-}
-
-// failure gives an error from Kubernetes its reason, and says what was being done.
-func failure(err error, doing string, args ...any) error {
-	doing = fmt.Sprintf(doing, args...)
-	switch {
-	case err == nil:
-		return nil
-	case apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
-		return problem.New(problem.PermissionDenied, "%s: permission denied: %w", doing, err)
-	case apierrors.IsNotFound(err):
-		return problem.New(problem.NotFound, "%s: %w", doing, err)
-	default:
-		return problem.New(problem.Unavailable, "%s: %w", doing, err)
-	}
 }

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"net"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/flotilla-sh/flotilla/agent/internal/proxy"
 	"github.com/flotilla-sh/flotilla/internal/link"
 	agentv1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/agent/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
@@ -31,33 +29,6 @@ type natsConn struct {
 	// Unlike a handler, a channel keeps what arrived just before a close.
 	inbox  chan *nats.Msg
 	closed chan struct{}
-}
-
-// socket is a dialer that lets the connection be cut. The client's own Close
-// would first wait for a write that a dead link holds up.
-type socket struct {
-	ctx context.Context
-	cut context.CancelFunc
-	// patience bounds a dial, which the client leaves to its dialer.
-	patience time.Duration
-	// err is why dialling failed, which the client doesn't pass on.
-	err error
-}
-
-func newSocket(ctx context.Context) *socket {
-	s := &socket{patience: dialTimeout}
-	s.ctx, s.cut = context.WithCancel(context.WithoutCancel(ctx))
-	return s
-}
-
-func (s *socket) Dial(_, address string) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(s.ctx, s.patience)
-	defer cancel()
-	conn, err := proxy.Dial(ctx, address)
-	if s.err = err; err == nil {
-		context.AfterFunc(s.ctx, func() { _ = conn.Close() })
-	}
-	return conn, err
 }
 
 func (c natsCarrier) connect(ctx context.Context, secure *tls.Config, id string, subjects link.Subjects) (_ *natsConn, err error) {

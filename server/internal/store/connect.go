@@ -125,3 +125,14 @@ func (s *Store) lock(dir string) error {
 	s.closers = append(s.closers, lock.Unlock)
 	return nil
 }
+
+// snapshot opens a database for reading, without the lock and as yet without the key.
+func snapshot(ctx context.Context, path string) (*Store, *sqlite.DB, error) {
+	db, err := sqlite.Snapshot(ctx, path)
+	if err != nil {
+		return nil, nil, problem.New(problem.Storage, "cannot read the store: %w", err)
+	}
+	s := &Store{}
+	s.use(db)
+	return s, db, nil
+}

@@ -78,7 +78,7 @@ func TestFullDiskLosesNothingAndRecovers(t *testing.T) {
 		var reading error
 		withFileLimit(t, limit, func() {
 			acknowledged, refusals = fill(t, s, (round+1)<<16)
-			reading = s.Ping(t.Context())
+			_, _, reading = s.readHeader(t.Context())
 		})
 		check(t, reading)
 		for _, err := range refusals {

@@ -59,12 +59,6 @@ func (s *Store) RaiseEpoch(ctx context.Context, above uint64) error {
 	return nil
 }
 
-// Ping reports whether the store can be read.
-func (s *Store) Ping(ctx context.Context) error {
-	_, _, err := s.readHeader(ctx)
-	return err
-}
-
 func epochNow() uint64 { return uint64(time.Now().UnixMilli()) }
 
 // initialize gives an empty store its header, and leaves any other as it is.

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
-	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/store/sqlite"
 )
 
@@ -103,17 +102,6 @@ func (s *Store) examine(ctx context.Context, references References) (_ *Report, 
 	v.checkBlobs(ctx)
 	v.checkReferences(ctx, references)
 	return &v.report, ctx.Err()
-}
-
-// snapshot opens a database for reading, without the lock and as yet without the key.
-func snapshot(ctx context.Context, path string) (*Store, *sqlite.DB, error) {
-	db, err := sqlite.Snapshot(ctx, path)
-	if err != nil {
-		return nil, nil, problem.New(problem.Storage, "cannot read the store: %w", err)
-	}
-	s := &Store{}
-	s.use(db)
-	return s, db, nil
 }
 
 type verifier struct {
