@@ -29,7 +29,7 @@ func TestAHelmUpgradeKeepsDriftReportsOfWhatTheReleaseHad(t *testing.T) {
 	// What only Helm's record speaks for is not compared, and nothing outside is corrected.
 	s.Flotilla.OK("upgrade", "app", s.chart(role), "--drift", "correct")
 	s.Helm.OK("upgrade", "app", s.chart(role, strings.Replace(role, "name: ", "name: new-", 1)))
-	fleettest.Mentions(t, drift(4), "1 of its objects", "flotilla adopt")
+	fleettest.Mentions(t, drift(4), "outside its namespace, 1 in all", "flotilla adopt")
 	s.Helm.OK("upgrade", "app", s.chart(role))
 	fleettest.Check(t, roles.Delete(t.Context(), s.Namespace, metav1.DeleteOptions{}))
 	fleettest.Check(t, s.Client.CoreV1().ConfigMaps(s.Namespace).Delete(t.Context(), "own", metav1.DeleteOptions{}))
