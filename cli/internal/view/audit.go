@@ -41,7 +41,7 @@ func (p *Printer) auditEntry(e *flotillav1.AuditEntry) auditEntry {
 	return entry
 }
 
-// remarks leaves digests to the JSON.
+// remarks begins with the cause, as details can be long. It leaves digests to the JSON.
 func (e auditEntry) remarks() string {
 	var parts []string
 	if e.Count > 1 {
@@ -52,7 +52,11 @@ func (e auditEntry) remarks() string {
 			parts = append(parts, key+"="+e.Details[key])
 		}
 	}
-	return strings.TrimSpace(strings.Join(append(parts, cmp.Or(e.Message, e.Reason)), " "))
+	details, cause := strings.Join(parts, " "), cmp.Or(e.Message, e.Reason)
+	if details == "" || cause == "" {
+		return details + cause
+	}
+	return cause + "; " + details
 }
 
 // AuditEntries prints entries of the audit log.

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -50,8 +49,8 @@ func (p *Printer) Summary(results []Result) error {
 	if !slices.ContainsFunc(results, func(r Result) bool { return len(r.Operations) > 0 }) {
 		shown = func(row ...string) []string { return slices.Delete(row, 2, 4) }
 	}
-	var table, w page
-	p.table(&table, true, shown("CLUSTER", "RESULT", "REVISION", "OPERATION", "DETAIL"), each(results, func(r Result) []string {
+	var w page
+	p.table(&w, true, shown("CLUSTER", "RESULT", "REVISION", "OPERATION", "DETAIL"), each(results, func(r Result) []string {
 		var revision, id string
 		if len(r.Operations) == 1 {
 			revision, id = number(r.Operations[0].GetRevision().GetNumber()), r.Operations[0].GetId()
@@ -60,11 +59,6 @@ func (p *Printer) Summary(results []Result) error {
 		}
 		return shown(r.Cluster, r.Verdict.String(), orDash(revision), orDash(id), orDash(r.detail()))
 	}))
-	// Padded to the longest error, every line would wrap.
-	for line := range bytes.Lines(table.Bytes()) {
-		w.Write(bytes.TrimRight(line, " \n"))
-		w.WriteByte('\n')
-	}
 	_, err := w.WriteTo(p.Out)
 	return err
 }

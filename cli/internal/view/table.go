@@ -31,7 +31,12 @@ func (p *Printer) table(w *page, showHeader bool, header []string, rows [][]stri
 			if x > 0 {
 				w.WriteByte('\t')
 			}
-			w.WriteString(s.paint(cell, p.Color) + padding(cell, widths[x]))
+			w.WriteString(s.paint(cell, p.Color))
+			// Padded to its longest error, a last column would wrap every line. Only
+			// a history in a pipe is, where it is Helm's to the byte.
+			if x < len(row)-1 || header[x] == "DESCRIPTION" && !p.Terminal {
+				w.WriteString(padding(cell, widths[x]))
+			}
 		}
 		w.WriteByte('\n')
 	}

@@ -118,3 +118,14 @@ func TestHideSecrets(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestALongLastCellPadsNoOtherLine(t *testing.T) {
+	entries := []*flotillav1.AuditEntry{
+		{User: "ci"},
+		{User: "ci", Details: map[string]string{"set": "env=prod"}, Problem: &flotillav1.Problem{Reason: flotillav1.Reason_REASON_CLUSTER_NOT_FOUND}},
+	}
+	got := shown(t, Table, func(p *Printer) error { return p.AuditEntries(entries) })
+	if strings.Contains(got, " \n") || !strings.HasSuffix(got, "\tcluster not found; set=env=prod\n") {
+		t.Errorf("got %q", got)
+	}
+}
