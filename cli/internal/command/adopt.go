@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
+	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
 func (a *app) adopt() *cobra.Command {
@@ -43,7 +45,11 @@ written, and Tiller's own are left as they are: stop Tiller first.`,
 			return a.onEach(cmd.Context(), job{submit: &f, run: func(ctx context.Context, a *app, c *client.Client, release *flotillav1.ReleaseRef) error {
 				if !all {
 					release.Name = args[0]
-					return a.conclude(a.submit(ctx, c, &f, change(release)))
+					err := a.conclude(a.submit(ctx, c, &f, change(release)))
+					if problem.Is(err, problem.ReleaseNotFound) && a.namedNamespace(cmd) == "" {
+						return fmt.Errorf("%w; if it is in another namespace, add -n", err)
+					}
+					return err
 				}
 				found, err := c.Releases().ListAdoptable(ctx, &flotillav1.ListAdoptableRequest{Cluster: release.GetCluster(), Namespace: a.namedNamespace(cmd), Tiller: helm2.storage()})
 				if err != nil {

@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -43,7 +44,10 @@ or halted, applying its plan again joins it.
 		}
 		return rollout, err
 	})
-	cmd.ValidArgsFunction = cobra.NoFileCompletions
+	cmd.Args, cmd.ValidArgsFunction = oneID(planID), cobra.NoFileCompletions
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w: charts, values and fleet files go to flotilla plan, and its ID comes here (see flotilla apply --help)", err)
+	})
 	submit.addDeferring(cmd.Flags())
 	offline := cmd.Flags().Lookup("offline")
 	offline.Usage, offline.DefValue = "if a cluster is offline at its turn: fail, or defer it until it is back (default as in the plan)", ""

@@ -45,20 +45,23 @@ The agent goes into the namespace -n. The default is flotilla-system or, with
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 			request.Name, request.TokenTtl = args[0], durationpb.New(ttl)
-			if request.Reissue && !a.namesKube() {
-				forgetPlace(a.registered(ctx, request.Name)) // The new token may go anywhere.
-			}
+			withAgent := manifest || a.namesKube()
 			switch flag := a.firstTyped(f); {
 			case ttl <= 0:
 				return errors.New("--token-ttl must be above zero")
 			case manifest && a.namesKube():
 				return errors.New("use either --manifest or --kube-context, not both")
-			case manifest || a.namesKube():
-				return a.addWithAgent(ctx, c, f, request)
+			case withAgent:
 			case flag != "":
 				return fmt.Errorf("--%s is a setting of the agent, so it needs --kube-context or --manifest", flag)
 			case a.typed["wait"] || a.typed["timeout"]:
 				return errors.New("--wait and --timeout need --kube-context: without it no agent is installed")
+			}
+			if request.Reissue && !a.namesKube() {
+				forgetPlace(a.registered(ctx, request.Name)) // The new token may go anywhere.
+			}
+			if withAgent {
+				return a.addWithAgent(ctx, c, f, request)
 			}
 			added, err := c.Clusters().AddCluster(ctx, request)
 			if err != nil {
@@ -68,7 +71,7 @@ The agent goes into the namespace -n. The default is flotilla-system or, with
 		}),
 	}
 	cmd.Flags().StringToStringVar(&request.Labels, "label", nil, "a label of the cluster, as KEY=VALUE (repeatable)")
-	cmd.Flags().DurationVar(&ttl, "token-ttl", 24*time.Hour, "how long the join token is valid")
+	lifetimeVar(cmd.Flags(), &ttl, "token-ttl", day, "how long the join token is valid")
 	cmd.Flags().BoolVar(&request.Reissue, "reissue", false, "give a cluster that exists a new token; its old agent is shut out once that is used")
 	cmd.Flags().BoolVar(&manifest, "manifest", false, "print the agent's manifests, which hold its join token")
 	f.add(cmd.Flags(), "install the agent into this cluster")

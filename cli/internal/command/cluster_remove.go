@@ -23,7 +23,8 @@ func (a *app) clusterRemove() *cobra.Command {
 		Long: `Remove a cluster, revoke its agent's credential and end its connection. Then
 delete the agent with its roles and identity, from the kube context that you
 installed it into or from --kube-context, which also works later.
-The cluster's releases stay, and so does their history.`,
+The cluster's releases stay, and flotilla list goes on showing them. For the
+server to forget a release, eject or uninstall it first.`,
 		Example: `  flotilla cluster remove edge-1
   flotilla cluster remove edge-1 --kube-context edge-1`,
 		Args:              arguments(1, 1),

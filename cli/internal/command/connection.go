@@ -92,6 +92,6 @@ func (a *app) checkServer() error {
 	case file != "":
 		return fmt.Errorf("%s has no key \"server\": copy the admin.yaml in the server's data directory, or set --server", file)
 	}
-	return errors.New("no server is configured: run flotilla login, or point --config or FLOTILLA_CONFIG at the admin.yaml " +
-		"in the server's data directory, or copy that file to ~/.config/flotilla/config.yaml")
+	return errors.New("no server is configured: install one with flotilla init, use one with flotilla login, " +
+		"or point --config or FLOTILLA_CONFIG at the admin.yaml in its data directory")
 }

@@ -45,7 +45,7 @@ latest of each. Stored revisions are compared, so a cluster may be offline.`,
 			}
 			stored, err := gather(cmd.Context(), sides, func(ctx context.Context, side *flotillav1.GetReleaseContentRequest) ([]view.Stored, error) {
 				found, err := c.Releases().GetReleaseContent(ctx, side)
-				return []view.Stored{found}, err
+				return []view.Stored{found}, elsewhere(ctx, c, side.GetRelease(), err)
 			})
 			if err != nil {
 				return err
@@ -95,7 +95,7 @@ func (a *app) sides(ctx context.Context, name string, numbers []revisionNumber) 
 func findPrevious(ctx context.Context, c *client.Client, from, to *flotillav1.GetReleaseContentRequest) error {
 	history, err := c.Releases().GetReleaseHistory(ctx, &flotillav1.GetReleaseHistoryRequest{Release: to.GetRelease()})
 	if err != nil {
-		return err
+		return elsewhere(ctx, c, to.GetRelease(), err)
 	}
 	for _, r := range slices.Backward(history.GetRevisions()) {
 		if to.GetRevision() == 0 {

@@ -65,6 +65,6 @@ func (a *app) checkDrift(ctx context.Context, name string) ([]*flotillav1.DriftR
 	}
 	return gather(ctx, releases, func(ctx context.Context, release *flotillav1.ReleaseRef) ([]*flotillav1.DriftReport, error) {
 		response, err := c.Drift().CheckDrift(ctx, &flotillav1.CheckDriftRequest{Release: release})
-		return []*flotillav1.DriftReport{response.GetReport()}, err
+		return []*flotillav1.DriftReport{response.GetReport()}, elsewhere(ctx, c, release, err)
 	})
 }

@@ -32,6 +32,11 @@ type job struct {
 	run func(ctx context.Context, a *app, c *client.Client, release *flotillav1.ReleaseRef) error
 }
 
+func (j job) on(ctx context.Context, a *app, c *client.Client, cluster string) error {
+	release := &flotillav1.ReleaseRef{Cluster: cluster, Namespace: a.namespace, Name: j.release}
+	return elsewhere(ctx, c, release, j.run(ctx, a, c, release))
+}
+
 // onClusters marks a command as one that runs a job.
 func (a *app) onClusters(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().UintVar(&a.parallel, "parallel", 16, "how many clusters to work on at once, 0 for all")
@@ -49,7 +54,7 @@ func (a *app) onEach(ctx context.Context, j job) error {
 
 func (a *app) runJob(ctx context.Context, t targets, j job) error {
 	if !t.several {
-		return j.run(ctx, a, t.client, &flotillav1.ReleaseRef{Cluster: t.clusters[0], Namespace: a.namespace, Name: j.release})
+		return j.on(ctx, a, t.client, t.clusters[0])
 	}
 	if j.submit != nil {
 		// With one key for all clusters, the whole command can be repeated safely.

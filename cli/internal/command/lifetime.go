@@ -5,12 +5,20 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/spf13/pflag"
 )
 
 const day = 24 * time.Hour
 
 // lifetime is a duration that may also be given in days.
 type lifetime time.Duration
+
+// lifetimeVar is pflag's DurationVar for a lifetime.
+func lifetimeVar(flags *pflag.FlagSet, p *time.Duration, name string, value time.Duration, usage string) {
+	*p = value
+	flags.Var((*lifetime)(p), name, usage)
+}
 
 func (l *lifetime) String() string {
 	if d := time.Duration(*l); d%day != 0 {
@@ -29,7 +37,7 @@ func (l *lifetime) Set(text string) error {
 		d = time.Duration(days) * day
 	}
 	if err != nil || d < 0 {
-		return errors.New("use a time such as 12h or 30d, or 0 for ever")
+		return errors.New("use a time such as 90m, 12h or 30d")
 	}
 	*l = lifetime(d)
 	return nil

@@ -81,6 +81,9 @@ func (a *app) showList(cmd *cobra.Command, f *listFlags) error {
 	if err != nil {
 		return err
 	}
+	if len(releases) == 0 && !a.allNamespaces && a.namedNamespace(cmd) == "" && a.format == view.Table && !f.Short && !f.NoHeaders {
+		defer a.tell("That is the namespace default: -n names another, and -A shows all.")
+	}
 	f.sort(releases)
 	show := a.printer().Releases
 	if f.skew {

@@ -77,7 +77,7 @@ func (a *app) operationShow() *cobra.Command {
 		Use:               "show ID",
 		Short:             "Show an operation, and what it did to each object",
 		Example:           `  flotilla operation show ID -o json`,
-		Args:              arguments(1, 1),
+		Args:              oneID(operationID),
 		ValidArgsFunction: firstOnly(a.completeOperations),
 		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 			found, err := c.Operations().GetOperation(ctx, &flotillav1.GetOperationRequest{Id: args[0]})
@@ -96,7 +96,7 @@ func (a *app) operationWatch() *cobra.Command {
 		Short:             "Follow an operation to its end",
 		Long:              "Follow an operation to its end. The exit status is that of the command that made it.",
 		Example:           `  flotilla operation watch "$(flotilla upgrade web ./chart --cluster edge-1 --detach)"`,
-		Args:              arguments(1, 1),
+		Args:              oneID(operationID),
 		ValidArgsFunction: firstOnly(a.completeOperations),
 		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 			return a.conclude(a.watch(ctx, c, args[0], how))
@@ -119,7 +119,7 @@ func (a *app) operationCancel() *cobra.Command {
 		Long: `Stop an operation, wait until it has stopped, and show what it had done by then.
 That is not undone: roll back or upgrade to set the release right.`,
 		Example:           `  flotilla operation cancel ID`,
-		Args:              arguments(1, 1),
+		Args:              oneID(operationID),
 		ValidArgsFunction: firstOnly(a.completeOperations),
 		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 			asked, err := c.Operations().CancelOperation(ctx, &flotillav1.CancelOperationRequest{Id: args[0]})

@@ -34,7 +34,7 @@ func (f *submitFlags) add(flags *pflag.FlagSet) {
 func (f *submitFlags) addDeferring(flags *pflag.FlagSet) {
 	f.offline = newChoice("fail", "fail", "defer")
 	flags.Var(&f.offline, "offline", "if the cluster is offline: fail, or defer the request until it is back")
-	flags.DurationVar(&f.expiry, "offline-expiry", 24*time.Hour, "how long a deferred request waits for its cluster")
+	lifetimeVar(flags, &f.expiry, "offline-expiry", day, "how long a deferred request waits for its cluster")
 }
 
 func (f *submitFlags) check() error {

@@ -80,7 +80,7 @@ func (f *planFlags) addPlanning(flags *pflag.FlagSet) {
 	flags.AddFlagSet(f.release)
 	f.addStrategy(flags)
 	f.addReport(flags)
-	flags.DurationVar(&f.ttl, "ttl", 24*time.Hour, "how long the plan can be applied, at most 720h")
+	lifetimeVar(flags, &f.ttl, "ttl", day, "how long the plan can be applied, at most 30d")
 }
 
 func (a *app) makePlan(ctx context.Context, f *planFlags, args []string) error {
@@ -109,7 +109,7 @@ func (a *app) makePlan(ctx context.Context, f *planFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := a.printer().FleetPlan(plan, f.full); err != nil {
+	if err := a.printer().FleetPlan(plan, f.full, ""); err != nil {
 		return err
 	}
 	return f.status(plan)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -46,7 +47,7 @@ func (a *app) planShow() *cobra.Command {
 		Example: `  flotilla plan show PLAN -o markdown
   flotilla plan show PLAN --cluster edge-1 --full`,
 		Annotations:       map[string]string{printsMarkdown: "true"},
-		Args:              arguments(1, 1),
+		Args:              oneID(planID),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 			found, err := c.Plans().GetPlan(ctx, &flotillav1.GetPlanRequest{Id: args[0]})
@@ -60,7 +61,9 @@ func (a *app) planShow() *cobra.Command {
 					return err
 				}
 			}
-			if err := a.printer().FleetPlan(plan, f.full); err != nil || !f.detailed {
+			// A plan that has not been applied has no rollout.
+			applied, _ := c.Rollouts().GetRollout(ctx, &flotillav1.GetRolloutRequest{Id: rolloutID + strings.TrimPrefix(plan.GetId(), planID)})
+			if err := a.printer().FleetPlan(plan, f.full, applied.GetRollout().GetId()); err != nil || !f.detailed {
 				return err
 			}
 			return f.status(plan)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
@@ -53,3 +54,16 @@ func checkRefusedFlags(flags *pflag.FlagSet) error {
 // errEnableDNS refuses the flag only where the server is involved.
 var errEnableDNS = errors.New("--enable-dns is not supported here: the server resolves no names for a chart; " +
 	"pass the address as a value (it works with an offline template or install --dry-run=client)")
+
+// leftToHelm returns Helm's commands on charts and repositories, each of which says where to go.
+func leftToHelm() (commands []*cobra.Command) {
+	for _, name := range []string{"create", "dep", "dependency", "lint", "package", "plugin", "pull", "push", "registry", "repo", "search", "show", "verify"} {
+		commands = append(commands, &cobra.Command{
+			Use: name, Hidden: true, DisableFlagParsing: true,
+			RunE: func(*cobra.Command, []string) error {
+				return fmt.Errorf("flotilla has no command %q: use helm %[1]s, whose charts, repositories and logins Flotilla reads as they are", name)
+			},
+		})
+	}
+	return commands
+}

@@ -59,7 +59,7 @@ func (a *app) rolloutStatus() *cobra.Command {
 		Short:             "Show how far a rollout has come",
 		Long:              "Show how far a rollout has come. The exit status is 0 whatever its state.",
 		Example:           `  flotilla rollout status ID --full`,
-		Args:              arguments(1, 1),
+		Args:              oneID(rolloutID),
 		ValidArgsFunction: firstOnly(a.completeRollouts),
 		PreRunE:           a.refuseClusters,
 		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {

@@ -29,7 +29,7 @@ func (a *app) steering(cmd *cobra.Command, call steer) *cobra.Command {
 	if cmd.Name() != "watch" {
 		cmd.Flags().BoolVar(&detach, "detach", false, "print the rollout's ID once the request is accepted, and don't wait")
 	}
-	cmd.Args, cmd.ValidArgsFunction, cmd.PreRunE = arguments(1, 1), firstOnly(a.completeRollouts), a.refuseClusters
+	cmd.Args, cmd.ValidArgsFunction, cmd.PreRunE = oneID(rolloutID), firstOnly(a.completeRollouts), a.refuseClusters
 	cmd.RunE = a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 		ctx, stop := interruptible(ctx)
 		defer stop()

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/flotilla-sh/flotilla/internal/version"
 )
 
 func (a *app) root() *cobra.Command {
@@ -14,8 +16,9 @@ func (a *app) root() *cobra.Command {
 		Long: `Flotilla releases Helm charts to many Kubernetes clusters, through one server.
 A Helm command line works once --cluster is added.
 
-Every flag is also a variable (--cluster is FLOTILLA_CLUSTER) and a key of the
-config file, and those apply to each command that has the flag.
+A flag is also a variable (--cluster is FLOTILLA_CLUSTER) and a key of the config
+file, and those apply to each command that has the flag. A few count only when
+typed, such as --kube-context and the limits of a role.
 
 Exit status: 0 done, 1 failed, 2 changes pending (with --detailed-exitcode),
 3 stale plan, 4 incomplete (the operation goes on without the CLI).`,
@@ -23,6 +26,7 @@ Exit status: 0 done, 1 failed, 2 changes pending (with --detailed-exitcode),
   flotilla cluster add edge-1
   flotilla install web ./chart --cluster edge-1 --wait
   flotilla list -A`,
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
@@ -47,9 +51,9 @@ Exit status: 0 done, 1 failed, 2 changes pending (with --detailed-exitcode),
 			root.AddCommand(cmd)
 		}
 	}
-	add("Change releases:", a.install(), a.upgrade(), a.rollback(), a.uninstall(), a.test(), a.adopt(), a.eject(), a.suspend(), a.resume())
+	add("Change releases:", a.install(), a.upgrade(), orRollout("undo", a.rollback()), a.uninstall(), a.test(), a.adopt(), a.eject(), a.suspend(), orRollout("resume", a.resume()))
 	add("Plan and roll out:", a.plan(), a.apply(), a.rollout())
-	add("Inspect releases and charts:", a.list(), a.status(), a.drift(), a.history(), a.diff(), a.get(), a.template())
+	add("Inspect releases and charts:", a.list(), orRollout("status", a.status()), a.drift(), a.history(), a.diff(), a.get(), a.template())
 	add("Manage the fleet:", a.initCommand(), a.reset(), a.cluster(), a.operation(), a.doctor(), a.ui())
 	add("Users and access:", a.login(), a.logout(), a.whoami(), a.contextCommand(), a.token(), a.access(), a.audit())
 	root.AddCommand(a.version())

@@ -42,7 +42,8 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	defer colorable.EnableColorsStdout(nil)() // A Windows console must be told to obey escape codes.
 	root := a.root()
 	a.addCompletion(root)
-	root.AddCommand(reference.Command(typedOnly))
+	addHelp(root)
+	root.AddCommand(append(leftToHelm(), reference.Command(typedOnly))...)
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if a.endTrace != nil {

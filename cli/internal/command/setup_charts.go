@@ -18,18 +18,18 @@ func newServerFlags() *setupFlags {
 	bind(f, text, "service-type", "service.type", "ClusterIP, NodePort or LoadBalancer (default ClusterIP)")
 	bind(f, text, "storage", "storage.driver", "sqlite, secret, configmap, crd or postgres (default sqlite)")
 	bind(f, text, "storage-class", "storage.className", "storage class of the volume for sqlite")
-	bind(f, text, "storage-size", "storage.size", "size of that volume (default 10Gi)")
+	bind(f, text, "storage-size", "storage.size", "size of the volume for sqlite (default 10Gi)")
 	bind(f, text, "postgres-secret", "storage.postgresSecret", `Secret whose key "url" holds the URL for postgres`)
 	bind(f, text, "blob-store", "blobs.store", "inline, s3, gcs, azure or swift (default inline)")
 	bind(f, text, "blob-container", "blobs.container", "bucket or container of the object store")
-	bind(f, text, "blob-prefix", "blobs.prefix", "prefix within it")
+	bind(f, text, "blob-prefix", "blobs.prefix", "prefix of the keys in --blob-container")
 	bind(f, text, "blob-secret", "blobs.secret", "Secret whose keys are the variables with the object store's credentials")
 	bind(f, text, "nats-url", "nats.url", "external NATS, which replicas need")
-	bind(f, text, "nats-secret", "nats.secret", "Secret whose keys are the variables with its credentials")
+	bind(f, text, "nats-secret", "nats.secret", "Secret whose keys are the variables with the credentials for --nats-url")
 	bind(f, text, "local-cluster", "localCluster", "also serve this cluster, without an agent, under this name; the server becomes cluster-admin")
 	bind(f, flags.Int64, "history-max", "historyMax", "revisions kept of each release, 0 for all (default 10)")
 	bind(f, text, "oidc-issuer", "oidc.issuer", "URL of an OpenID Connect issuer whose ID tokens identify users")
-	bind(f, flags.StringSlice, "oidc-audience", "oidc.audience", "audience that those tokens must have (repeatable)")
+	bind(f, flags.StringSlice, "oidc-audience", "oidc.audience", "audience that the ID tokens of --oidc-issuer must have (repeatable)")
 	// In the config file these are settings of releases and of logins.
 	markTypedOnly(flags, "history-max", "oidc-issuer")
 	bindPEM := func(name, path, usage string) {
@@ -39,7 +39,7 @@ func newServerFlags() *setupFlags {
 		})
 	}
 	bindPEM("tls-cert", "tls.cert", "PEM file of your certificate for the server")
-	bindPEM("tls-key", "tls.key", "PEM file of its key")
+	bindPEM("tls-key", "tls.key", "PEM file of the key of --tls-cert")
 	bindPEM("tls-client-ca", "tls.clientCA", "PEM file of the authorities of users' certificates")
 	bind(f, flags.Bool, "tls-verify", "tls.verify", "require a certificate from --tls-client-ca of every user")
 	return f
@@ -74,7 +74,7 @@ func newAgentFlags() *setupFlags {
 		return map[bool]string{true: "DaemonSet", false: "Deployment"}[on], nil
 	})
 	bind(f, flags.String, "transport", "transport", "how the agent reaches the server: grpc or nats (default grpc)")
-	bind(f, flags.String, "proxy", "proxy.url", "HTTPS proxy through which it does so, as http://HOST:PORT")
+	bind(f, flags.String, "proxy", "proxy.url", "HTTPS proxy through which the agent reaches the server, as http://HOST:PORT")
 	bindAs(f, flags.StringSlice, "namespaces", "namespaces", "the only namespaces in which the agent has rights and takes releases", func(names []string) (any, error) {
 		if len(names) == 0 {
 			// An unset shell variable must not come to mean cluster-admin.

@@ -63,7 +63,7 @@ func (a *app) holdEach(ctx context.Context, name string, call func(context.Conte
 	failures := make([]error, len(releases))
 	holds, err := gather(ctx, releases, func(ctx context.Context, release *flotillav1.ReleaseRef) (holds []view.Hold, _ error) {
 		hold, err := call(ctx, c, release)
-		if failures[slices.Index(releases, release)] = err; err == nil {
+		if failures[slices.Index(releases, release)] = elsewhere(ctx, c, release, err); err == nil {
 			holds = append(holds, hold)
 		}
 		return holds, nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -130,17 +129,22 @@ func (a *app) whereInstalled(ctx context.Context, name string) (*client.Client, 
 		}
 		return c, releases, nil
 	}
-	for revision, err := range c.ListReleases(ctx, &flotillav1.ListReleasesRequest{Namespace: a.namespace, Filter: "^" + regexp.QuoteMeta(name) + "$"}) {
+	if a.selector == "" {
+		// The releases of a removed cluster are still listed, and can never be reached.
+		if clusters, err = clusterNames(ctx, c, ""); err != nil {
+			return nil, nil, err
+		}
+	}
+	for revision, err := range c.ListReleases(ctx, &flotillav1.ListReleasesRequest{Namespace: a.namespace, Filter: exactly(name)}) {
 		if err != nil {
 			return nil, nil, err
 		}
-		chosen := len(clusters) == 0 || slices.Contains(clusters, revision.GetRelease().GetCluster())
-		if chosen && revision.GetStatus() != flotillav1.Status_STATUS_UNINSTALLED {
+		if slices.Contains(clusters, revision.GetRelease().GetCluster()) && revision.GetStatus() != flotillav1.Status_STATUS_UNINSTALLED {
 			releases = append(releases, revision.GetRelease())
 		}
 	}
 	if len(releases) == 0 {
-		return nil, nil, fmt.Errorf("release %q is not in namespace %s of any of those clusters: see flotilla list -A", name, a.namespace)
+		return nil, nil, fmt.Errorf("release %q is not in namespace %s of any cluster that was chosen: add -n, or see flotilla list -A", name, a.namespace)
 	}
 	return c, releases, nil
 }

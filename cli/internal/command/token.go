@@ -24,7 +24,7 @@ func (a *app) token() *cobra.Command {
 
 func (a *app) tokenCreate() *cobra.Command {
 	var scope grantFlags
-	ttl := lifetime(90 * day)
+	var ttl time.Duration
 	cmd := &cobra.Command{
 		Use:   "create NAME --role ROLE",
 		Short: "Create a token and print it, once",
@@ -43,7 +43,7 @@ limit it. A default cluster or namespace in a variable or the config does not.`,
 			}
 			a.warnOfUnusedDefaults("token")
 			created, err := c.Tokens().CreateToken(ctx, &flotillav1.CreateTokenRequest{
-				Name: args[0], Grants: []*flotillav1.Grant{grant}, Ttl: durationpb.New(time.Duration(ttl)),
+				Name: args[0], Grants: []*flotillav1.Grant{grant}, Ttl: durationpb.New(ttl),
 			})
 			if err != nil {
 				return err
@@ -52,7 +52,7 @@ limit it. A default cluster or namespace in a variable or the config does not.`,
 		}),
 	}
 	scope.add(cmd.Flags())
-	cmd.Flags().Var(&ttl, "ttl", "how long the token is valid, such as 12h or 30d; 0 for ever")
+	lifetimeVar(cmd.Flags(), &ttl, "ttl", 90*day, "how long the token is valid, such as 12h or 30d; 0 for ever")
 	// A default is meant for plans, whose flag has the same name.
 	markTypedOnly(cmd.Flags(), "ttl")
 	return cmd

@@ -47,7 +47,7 @@ func (r *round) take(ctx context.Context, a app, cluster string) *turn {
 	a.turn, a.stderr = t, t.lane
 	run := func() error {
 		t.output.Reset()
-		return r.job.run(ctx, &a, r.client, &flotillav1.ReleaseRef{Cluster: cluster, Namespace: a.namespace, Name: r.job.release})
+		return r.job.on(ctx, &a, r.client, cluster)
 	}
 	err := run()
 	// Otherwise a restart of the server would fail every waiting cluster in an instant.

@@ -5,13 +5,9 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
-	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
 
 	"github.com/flotilla-sh/flotilla/cli/internal/tunnel"
@@ -31,8 +27,9 @@ session ends with your credential, or after 12 hours.
 
 If the server is reached by a port-forward, this keeps one open for the browser,
 until Ctrl-C.`,
-		Example: "  flotilla ui\n  flotilla ui p-k3xq7ab2mf\n  flotilla ui --print",
-		Args:    cobra.MaximumNArgs(1),
+		Example:           "  flotilla ui\n  flotilla ui p-k3xq7ab2mf\n  flotilla ui --print",
+		Args:              arguments(0, 1),
+		ValidArgsFunction: firstOnly(a.completeRollouts),
 		RunE: a.connected(func(ctx context.Context, c *client.Client, args []string) error {
 			query, err := pageQuery(args)
 			if err != nil {
@@ -85,21 +82,17 @@ func (a *app) openDashboard(ctx context.Context, c *client.Client, query string,
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := interruptible(ctx)
 	defer stop()
 	a.tell("Forwarding %s to the server. Press Ctrl-C to stop.", address)
-	return tunnel.Tunnel{Config: cluster, Namespace: a.forward.namespace}.Serve(ctx, local, func(err error) { a.tell("Warning: %s", err) })
+	return tunnel.Tunnel{Config: cluster, Namespace: a.forward.namespace}.Serve(ctx, local, func(err error) { a.tell("WARNING: %s", err) })
 }
 
 // browse keeps the link, with its ticket, off the terminal.
 func (a *app) browse(link, address string) error {
 	a.tell("Opening https://%s in your browser.", address)
-	browser.Stdout, browser.Stderr = nil, nil
-	ended := make(chan error, 1)
-	// It may return only when the browser is closed, so it ends with the process.
-	go func() { ended <- browser.OpenURL(link) }()
 	select {
-	case err := <-ended:
+	case err := <-openBrowser(link):
 		if err != nil {
 			return fmt.Errorf("no browser could be opened: %w; flotilla ui --print gives a link to open yourself", err)
 		}

@@ -33,7 +33,7 @@ and the namespace. Several releases go in order, until one fails.`,
 			if err := f.check(); err != nil {
 				return err
 			}
-			return a.onEach(cmd.Context(), job{submit: f.changing(), run: func(ctx context.Context, a *app, c *client.Client, release *flotillav1.ReleaseRef) error {
+			return a.onEach(cmd.Context(), job{release: only(names), submit: f.changing(), run: func(ctx context.Context, a *app, c *client.Client, release *flotillav1.ReleaseRef) error {
 				var changes []*flotillav1.Change
 				for _, name := range names {
 					changes = append(changes, f.change(&flotillav1.ReleaseRef{Cluster: release.GetCluster(), Namespace: a.namespace, Name: name}))
@@ -85,4 +85,12 @@ func (a *app) previewUninstalls(ctx context.Context, c *client.Client, flags *ru
 		previews = append(previews, preview)
 	}
 	return a.printer().Plans(previews...)
+}
+
+// only returns the name if there is just one.
+func only(names []string) string {
+	if len(names) > 1 {
+		return ""
+	}
+	return names[0]
 }

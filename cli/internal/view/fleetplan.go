@@ -92,7 +92,8 @@ type planWave struct {
 
 // FleetPlan prints a plan. Unless full is set, the text and the Markdown of a
 // large one leave out what would bury the rest, and say so.
-func (p *Printer) FleetPlan(plan *flotillav1.Plan, full bool) error {
+// The rollout is the ID of the one that has applied it, or "".
+func (p *Printer) FleetPlan(plan *flotillav1.Plan, full bool, rollout string) error {
 	data := fleetPlan{
 		ID: plan.GetId(), Actor: plan.GetActor(), Created: p.time(plan.GetCreated()), Expires: p.time(plan.GetExpires()), Summary: CountPlan(plan),
 		Groups: each(plan.GetGroups(), p.planGroup),
@@ -102,7 +103,8 @@ func (p *Printer) FleetPlan(plan *flotillav1.Plan, full bool) error {
 		}),
 	}
 	return p.print(data, func(w *page) {
-		if sheet := p.planSheet(plan, full); p.Format == Markdown {
+		sheet := p.planSheet(plan, full)
+		if sheet.appliedAs = rollout; p.Format == Markdown {
 			sheet.markdown(w)
 		} else {
 			sheet.text(w)

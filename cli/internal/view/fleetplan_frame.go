@@ -3,19 +3,24 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/flotilla-sh/flotilla/internal/present"
+	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
 
 // headline follows the plan's ID.
 func (s *planSheet) headline() string {
 	parts := []string{present.Quantity(s.counts.Clusters, "cluster"), present.Quantity(s.counts.Diffs, "distinct diff")}
 	if s.counts.Diffs == 0 {
-		parts[1] = "no changes"
+		// Of clusters that were not compared, it can't be said that they have no changes.
+		if parts = parts[:1]; s.compared() {
+			parts = append(parts, "no changes")
+		}
 	}
 	switch left := s.plan.GetExpires().AsTime().Sub(s.Now()); {
 	case s.counts.Failed > 0:
@@ -23,6 +28,8 @@ func (s *planSheet) headline() string {
 	case s.counts.Diffs == 0 && s.counts.Unplanned > 0:
 		parts = append(parts, fmt.Sprintf("%d unplanned", s.counts.Unplanned))
 	case s.counts.Diffs == 0:
+	case s.appliedAs != "":
+		parts = append(parts, "applied")
 	case left <= 0:
 		parts = append(parts, "expired")
 	case s.Format == Markdown:
@@ -34,6 +41,10 @@ func (s *planSheet) headline() string {
 		parts = append(parts, "expires in "+present.TimeSpan(durationpb.New(left.Round(time.Minute))))
 	}
 	return strings.Join(parts, ", ")
+}
+
+func (s *planSheet) compared() bool {
+	return slices.ContainsFunc(s.plan.GetGroups(), func(g *flotillav1.PlanGroup) bool { return g.GetOutcome() == planUnchanged })
 }
 
 // waves describes the rollout, if there will be one.
@@ -72,7 +83,7 @@ func (s *planSheet) waves() (lines []string) {
 // closing returns the last lines, with each command passed through code.
 func (s *planSheet) closing(code func(string) string) (lines []string) {
 	if s.folded {
-		lines = append(lines, "To see all that is left out here: "+code("flotilla plan show "+s.plan.GetId()+" --full"))
+		lines = append(lines, "To see all that is left out here: "+code("flotilla plan show "+s.plan.GetId()+" --full")+", or "+code("flotilla ui "+s.plan.GetId()))
 	}
 	if s.counts.Unplanned > 0 && s.counts.Diffs > 0 {
 		lines = append(lines, "Applying this plan leaves alone what is unplanned: plan again for that.")
@@ -80,8 +91,12 @@ func (s *planSheet) closing(code func(string) string) (lines []string) {
 	switch {
 	case s.counts.Failed > 0:
 		return append(lines, "Next: put right what failed, or leave its clusters out, and plan again.")
+	case s.counts.Diffs == 0 && s.counts.Unplanned > 0:
+		return append(lines, "There is nothing to apply. Plan again for what is unplanned.")
 	case s.counts.Diffs == 0:
 		return append(lines, "There is nothing to apply.")
+	case s.appliedAs != "":
+		return append(lines, "Next: "+code("flotilla rollout status "+s.appliedAs))
 	case !s.plan.GetExpires().AsTime().After(s.Now()):
 		return append(lines, "Next: plan again.")
 	}

@@ -23,6 +23,8 @@ type planSheet struct {
 	plan   *flotillav1.Plan
 	counts PlanCounts
 	full   bool
+	// appliedAs is the ID of the plan's rollout, if it has one.
+	appliedAs string
 
 	overview []styledLine
 	sections []planSection

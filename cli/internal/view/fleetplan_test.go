@@ -52,7 +52,7 @@ func shown(t *testing.T, format Format, show func(*Printer) error) string {
 }
 
 func shownPlan(t *testing.T, format Format, plan *flotillav1.Plan, full bool) string {
-	return shown(t, format, func(p *Printer) error { return p.FleetPlan(plan, full) })
+	return shown(t, format, func(p *Printer) error { return p.FleetPlan(plan, full, "") })
 }
 
 func TestASmallPlanIsShownWhole(t *testing.T) {
@@ -92,7 +92,7 @@ Waves
   canary  1 cluster    us-1; soaks 15m
   rest    70 clusters  eu-1, eu-2, eu-3, eu-4, eu-5, eu-6 and 64 more; after approval; 5 at a time
 
-To see all that is left out here: flotilla plan show p-81 --full
+To see all that is left out here: flotilla plan show p-81 --full, or flotilla ui p-81
 Applying this plan leaves alone what is unplanned: plan again for that.
 Next: flotilla apply p-81
 `
@@ -179,5 +179,16 @@ func TestPlansAndRolloutsDoNotSteerATerminal(t *testing.T) {
 	progress.Close()
 	if strings.ContainsAny(out.String(), "\x1b\x07\r\u009b\u202e") {
 		t.Errorf("%q", &out)
+	}
+}
+
+func TestAPlanSaysWhatIsLeftToDo(t *testing.T) {
+	offline := &flotillav1.PlanGroup{Name: "web", Clusters: []string{"us-1"}, Outcome: planUnplanned}
+	if got := shownPlan(t, Table, planWith(offline), false); !strings.HasPrefix(got, "Plan p-81: 1 cluster, 1 unplanned\n") || !strings.Contains(got, "Plan again") {
+		t.Errorf("with no cluster compared:\n%s", got)
+	}
+	got := shown(t, Table, func(p *Printer) error { return p.FleetPlan(planWith(upgradeOf([]string{"us-1"})), false, "r-81") })
+	if !strings.Contains(got, ", applied\n") || !strings.HasSuffix(got, "Next: flotilla rollout status r-81\n") {
+		t.Errorf("once applied:\n%s", got)
 	}
 }

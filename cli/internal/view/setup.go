@@ -79,7 +79,7 @@ func (p *Printer) InstalledServer(s Setup, r Reach) error {
 			w.line("It reaches the server by a port-forward through kube context %s.", s.KubeContext)
 		}
 		w.line("Back up the root key, by default the Secret %s/flotilla-root-key: the history can't be read without it.", s.Namespace)
-		w.line("Next: flotilla cluster add NAME --kube-context CONTEXT")
+		w.line("Next: flotilla cluster add NAME --kube-context CONTEXT --image REGISTRY/flotilla-agent")
 	})
 }
 
