@@ -168,9 +168,9 @@ func TestListsFollowPages(t *testing.T) {
 func TestBadCredentials(t *testing.T) {
 	s, _ := serve(t)
 	for text, config := range map[string]client.Config{
-		"who is this?":      {Server: s.config.Server, CACert: s.config.CACert},
-		"copied whole":      {Server: s.config.Server, CACert: s.config.CACert, Token: "let\nme in"},
-		"unknown authority": {Server: s.config.Server, Token: s.config.Token},
+		"who is this?":                   {Server: s.config.Server, CACert: s.config.CACert},
+		"copied whole":                   {Server: s.config.Server, CACert: s.config.CACert, Token: "let\nme in"},
+		"unknown authority; set ca-cert": {Server: s.config.Server, Token: s.config.Token},
 	} {
 		_, err := connect(t, config).Releases().ListReleases(t.Context(), &flotillav1.ListReleasesRequest{})
 		if err == nil || !strings.Contains(err.Error(), text) || strings.Contains(err.Error(), "rpc error") {

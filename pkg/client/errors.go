@@ -33,6 +33,9 @@ func (t translator) translate(err error) error {
 	if broke(err) {
 		// gRPC keeps the cause only as text, inside its own wording.
 		cause := strings.NewReplacer(`connection error: desc = `, "", `transport: `, "", `Error while dialing: `, "", `\"`, `"`, `"`, "").Replace(status.Convert(err).Message())
+		if strings.Contains(cause, "certificate signed by unknown authority") {
+			cause += "; set ca-cert (FLOTILLA_CA_CERT) to that of this server's admin.yaml"
+		}
 		return problem.New(problem.Unavailable, "can't reach the server at %s: %s", t.server, cause)
 	}
 	return problem.FromStatus(err)
