@@ -14,6 +14,7 @@ on:
 
 env:
   FLOTILLA_SERVER: ${{ vars.FLOTILLA_SERVER }}
+  # The text of ca-cert in the server's admin.yaml, with its line breaks.
   FLOTILLA_CA_CERT: ${{ vars.FLOTILLA_CA_CERT }}
   FLOTILLA_TOKEN: ${{ secrets.FLOTILLA_TOKEN }}
   GH_TOKEN: ${{ github.token }}
@@ -32,7 +33,7 @@ jobs:
         shell: bash
         run: |
           status=0
-          flotilla plan -f fleet/fleet.yaml --ttl 168h -o json > plan.json || status=$?
+          flotilla plan -f fleet/fleet.yaml --ttl 7d -o json > plan.json || status=$?
           # A plan that failed on some cluster is printed too, and is worth a comment.
           plan=$(jq -er .id plan.json)
           flotilla plan show "$plan" -o markdown > plan.md
