@@ -64,7 +64,7 @@ func (d *daemon) startReleases() error {
 		Store: d.store, Audit: d.audit, Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters, Log: d.log.Named("operation"), Observer: d.observer,
 	}, settings.Operations)
 	d.onStop(engine.Drain)
-	planner := &proposal.Planner{Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters}
+	planner := &proposal.Planner{Ledger: ledger, Surveyor: surveyor, Drafter: drafter, Clusters: d.clusters, Log: d.log.Named("plan")}
 	rollouts := rollout.Start(rollout.Parts{Store: d.store, Planner: planner, Engine: engine, Mesh: d.mesh, Log: d.log.Named("rollout"), Observer: d.observer, Retention: settings.Operations.Retention})
 	d.onStop(func(context.Context) { rollouts.Stop() })
 	drifts := drift.Start(drift.Parts{Ledger: ledger, Surveyor: surveyor, Engine: engine, Clusters: d.clusters, Gates: gates, Mesh: d.mesh, Log: d.log.Named("drift"), Observer: d.observer})

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -42,6 +43,7 @@ type Planner struct {
 	Surveyor *survey.Surveyor
 	Drafter  *draft.Drafter
 	Clusters Clusters
+	Log      hclog.Logger
 }
 
 // Create plans the releases on all their clusters, and saves the plan.

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/flotilla-sh/flotilla/internal/link"
@@ -53,7 +52,7 @@ type target struct {
 // Each calls f for 0 to n-1, several at a time, and returns what each returned.
 // A call that takes too long, or panics, fails alone. One that fails with
 // problem.Unavailable is repeated, so f must change nothing in a cluster.
-func Each(ctx context.Context, n int, f func(context.Context, int) error) []error {
+func (p *Planner) Each(ctx context.Context, n int, f func(context.Context, int) error) []error {
 	errs := make([]error, n)
 	slots := semaphore.NewWeighted(parallelTargets)
 	var calls sync.WaitGroup
@@ -63,7 +62,7 @@ func Each(ctx context.Context, n int, f func(context.Context, int) error) []erro
 		}
 		calls.Go(func() {
 			defer slots.Release(1)
-			defer link.Contain(hclog.Default(), &errs[i])
+			defer link.Contain(p.Log, &errs[i])
 			ctx, cancel := context.WithTimeout(ctx, patience)
 			defer cancel()
 			errs[i] = f(ctx, i)
@@ -75,7 +74,7 @@ func Each(ctx context.Context, n int, f func(context.Context, int) error) []erro
 				}
 			}
 			if errs[i] != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				errs[i] = problem.New(problem.Unavailable, "the cluster did not answer within %s", patience)
+				errs[i] = problem.New(problem.Unavailable, "no result within %s: the cluster did not answer, or the server is busy rendering", patience)
 			}
 		})
 	}
@@ -101,7 +100,7 @@ func (p *Planner) propose(ctx context.Context, specs []*spec) error {
 	}
 	for _, round := range rounds {
 		hidden := make([]secrets, len(round))
-		for i, err := range Each(ctx, len(round), func(ctx context.Context, i int) error { return p.proposeOne(ctx, round[i], &hidden[i]) }) {
+		for i, err := range p.Each(ctx, len(round), func(ctx context.Context, i int) error { return p.proposeOne(ctx, round[i], &hidden[i]) }) {
 			if problem.Is(err, problem.Storage) {
 				return err
 			}

@@ -13,7 +13,7 @@ func TestOnlyATargetThatLostItsSessionIsTriedAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		lost, offline := problem.New(problem.Unavailable, "lost"), problem.New(problem.ClusterOffline, "offline")
 		answers := [][]error{{lost, nil}, {offline}, {lost, offline}, {lost, lost, lost}}
-		errs := Each(t.Context(), len(answers), func(_ context.Context, i int) (err error) {
+		errs := new(Planner).Each(t.Context(), len(answers), func(_ context.Context, i int) (err error) {
 			err, answers[i] = answers[i][0], answers[i][1:]
 			return err
 		})

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -89,12 +90,7 @@ func read(ctx context.Context, ref *flotillav1.ValuesReference, cluster *confine
 		return nil, problem.New(problem.NotFound, "the values in %s are missing: it has no key %q", source, key)
 	}
 
-	var parsed map[string]any
-	if path := ref.GetTargetPath(); path != "" {
-		parsed, err = strvals.ParseLiteral(path + "=" + string(data))
-	} else {
-		parsed, err = loader.LoadValues(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop)))
-	}
+	parsed, err := parse(data, ref.GetTargetPath())
 	switch {
 	case err == nil:
 		return parsed, nil
@@ -103,6 +99,15 @@ func read(ctx context.Context, ref *flotillav1.ValuesReference, cluster *confine
 		return nil, problem.New(problem.Invalid, "the key %q of %s is not a YAML map, or its target path is malformed", key, source)
 	}
 	return nil, problem.New(problem.Invalid, "the key %q of %s: %w", key, source, err)
+}
+
+// parse reads a file of values or, given a path, puts the bytes there as --set-file does.
+func parse(data []byte, path string) (map[string]any, error) {
+	if path == "" {
+		return loader.LoadValues(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop)))
+	}
+	// There is one path, so a comma is part of it.
+	return strvals.ParseFile(strings.ReplaceAll(path, ",", `\,`)+"=-", func([]rune) (any, error) { return string(data), nil })
 }
 
 // entry returns the value of a key in a Secret or a ConfigMap.

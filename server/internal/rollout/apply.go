@@ -14,7 +14,6 @@ import (
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
-	"github.com/flotilla-sh/flotilla/server/internal/proposal"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
@@ -93,7 +92,7 @@ func (s *Service) join(ctx context.Context, req *flotillav1.ApplyPlanRequest) (*
 func (s *Service) check(ctx context.Context, b *board) error {
 	var stale, offline, others []string
 	reason := problem.Conflict
-	for i, err := range proposal.Each(ctx, len(b.targets), func(ctx context.Context, i int) error { return s.checkOne(ctx, b, b.targets[i]) }) {
+	for i, err := range s.parts.Planner.Each(ctx, len(b.targets), func(ctx context.Context, i int) error { return s.checkOne(ctx, b, b.targets[i]) }) {
 		switch {
 		case err == nil:
 		case problem.Is(err, problem.Stale):

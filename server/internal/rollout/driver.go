@@ -18,8 +18,10 @@ const (
 	pollInterval = time.Second
 	// idleInterval is how long a driver that expects only reports waits for one.
 	idleInterval = time.Minute
-	// A turn rewrites the whole record, so reports gather for this long for each target.
-	gatherEach = 20 * time.Microsecond
+	// A turn rewrites the whole record, so reports gather for this long for each
+	// target, and longer for each step under way: those keep the clusters busy meanwhile.
+	gatherEach   = 20 * time.Microsecond
+	gatherActive = 200 * time.Microsecond
 )
 
 // driver keeps a step running for each of a rollout's active targets, and
@@ -81,7 +83,10 @@ func (d *driver) run() {
 		default:
 			d.dispatch(ctx, b, &steps)
 			pause = d.lookAround(ctx, b)
-			time.Sleep(min(gatherEach*time.Duration(len(b.targets)), pollInterval))
+			select {
+			case <-time.After(min(gatherEach*time.Duration(len(b.targets))+gatherActive*time.Duration(len(d.steps)), pollInterval)):
+			case <-ctx.Done():
+			}
 		}
 		select {
 		case <-d.signal:
@@ -157,9 +162,9 @@ func (d *driver) lookAround(ctx context.Context, b *board) time.Duration {
 	pause := idleInterval
 	d.back = map[string]bool{}
 	for _, t := range b.targets {
-		if t.State == deferred {
-			err := d.parts.Engine.Reachable(ctx, t.line.GetCluster())
-			d.back[t.line.GetCluster()], pause = !problem.Is(err, problem.ClusterOffline), pollInterval
+		cluster := t.line.GetCluster()
+		if _, asked := d.back[cluster]; t.State == deferred && !asked {
+			d.back[cluster], pause = !problem.Is(d.parts.Engine.Reachable(ctx, cluster), problem.ClusterOffline), pollInterval
 		}
 	}
 	for _, wave := range b.GetWaves() {

@@ -27,11 +27,7 @@ import (
 	"github.com/flotilla-sh/flotilla/server/internal/store"
 )
 
-const (
-	// stateLive is the indexed state of a rollout that needs a driver.
-	stateLive     = "live"
-	sweepInterval = 10 * time.Second
-)
+const sweepInterval = 10 * time.Second
 
 // Parts are what a Service works with.
 type Parts struct {
