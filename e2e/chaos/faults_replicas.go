@@ -105,6 +105,6 @@ func (s *storm) repair(ctx context.Context, r *replicated) (err error) {
 		}
 		err = s.replica.Start(ctx)
 	}
-	r.Balancer.Withdraw("")
+	r.Balancer.Withdraw()
 	return errors.Join(err, s.broker.AwaitRoutes(ctx, len(r.Brokers)-1), r.AwaitLinked(ctx))
 }

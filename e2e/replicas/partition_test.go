@@ -35,11 +35,11 @@ func TestAReplicaThatIsCutOffStepsAside(t *testing.T) {
 		wired[slices.Index(wired, flag)+1] = u.String()
 	}
 	restart(wired)
+	replicas.Balancer.Withdraw(replicas.Servers[1].Addr, replicas.Servers[2].Addr)
+	defer replicas.Balancer.Withdraw()
 	s := newSite(t, fleet.GRPC)
-	for replicas.Index(statusOf(t, s.at(1).Program, s.name).Replica) != 0 {
-		s.agent.Kill()
-		replicas.Balancer.Next(0)
-		fleettest.Check(t, s.agent.Start(t.Context()))
+	if holder := s.holder(); holder != 0 {
+		t.Fatalf("replica %d holds the cluster", holder)
 	}
 
 	for _, wire := range wires {
@@ -52,7 +52,6 @@ func TestAReplicaThatIsCutOffStepsAside(t *testing.T) {
 		return nil
 	})
 	replicas.Balancer.Withdraw(server.Addr)
-	defer replicas.Balancer.Withdraw("")
 	fleettest.Eventually(t, func() error {
 		if got := statusOf(t, replicas.CLI, s.name); replicas.Index(got.Replica) < 1 {
 			return fmt.Errorf("the agent has not moved: %+v", got)

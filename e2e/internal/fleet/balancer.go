@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -16,7 +17,7 @@ type Balancer struct {
 
 	backends  []string
 	next      atomic.Int64
-	withdrawn atomic.Value
+	withdrawn atomic.Pointer[[]string]
 	stop      context.CancelFunc
 	running   sync.WaitGroup
 }
@@ -24,6 +25,7 @@ type Balancer struct {
 // StartBalancer returns a balancer that the caller must close.
 func StartBalancer(ctx context.Context, backends []string) (*Balancer, error) {
 	b := &Balancer{Addr: testbed.FreeAddr(), backends: backends}
+	b.Withdraw()
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", b.Addr)
 	if err != nil {
 		return nil, err
@@ -41,15 +43,15 @@ func StartBalancer(ctx context.Context, backends []string) (*Balancer, error) {
 // Next chooses the backend that is tried first for the next connection.
 func (b *Balancer) Next(backend int) { b.next.Store(int64(backend)) }
 
-// Withdraw sends no new connection to one backend, in place of any withdrawn before.
-func (b *Balancer) Withdraw(addr string) { b.withdrawn.Store(addr) }
+// Withdraw sends no new connection to some backends, in place of any withdrawn before.
+func (b *Balancer) Withdraw(addrs ...string) { b.withdrawn.Store(&addrs) }
 
 func (b *Balancer) forward(ctx context.Context, near net.Conn) {
 	defer near.Close()
 	first := int(b.next.Add(1) - 1)
 	for i := range b.backends {
 		backend := b.backends[(first+i)%len(b.backends)]
-		if b.withdrawn.Load() == backend {
+		if slices.Contains(*b.withdrawn.Load(), backend) {
 			continue
 		}
 		if far, err := new(net.Dialer).DialContext(ctx, "tcp", backend); err == nil {
