@@ -115,8 +115,10 @@ func (o Options) check() error {
 		return fmt.Errorf("the path %q is not one of %v", o.Via, fleet.Paths())
 	case o.Via == fleet.Local && (slices.Contains(o.Scenarios, "clusters") || slices.Contains(o.Scenarios, "idle")):
 		return errors.New("the scenarios clusters and idle need agents: choose others, or the path grpc or nats")
-	case o.Runs < 1 || o.HelmRuns < 0 || o.Releases < 1 || o.RoundTrip <= 0 || o.Idle <= 0:
-		return errors.New("runs, releases and durations must be positive")
+	case o.Runs < 1 || o.HelmRuns < 0 || o.Releases < 1 || o.RoundTrip <= 0:
+		return errors.New("runs, releases and the round trip must be positive")
+	case slices.Contains(o.Scenarios, "idle") && o.Idle <= idleAfter:
+		return fmt.Errorf("an agent counts as idle after %s, so watch it for longer", idleAfter)
 	case o.NoGenerated && len(o.Charts) == 0:
 		return errors.New("without the generated chart, another must be given")
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/flotilla-sh/flotilla/e2e/internal/delay"
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleet"
+	"github.com/flotilla-sh/flotilla/e2e/internal/meter"
 	"github.com/flotilla-sh/flotilla/internal/testbed"
 )
 
@@ -101,7 +102,7 @@ func (f *flotilla) pids() []int {
 	return slices.Concat([]int{f.fleet.Server.PID()}, f.workerPIDs(), f.agentPIDs())
 }
 
-func (f *flotilla) workerPIDs() []int { return children(f.fleet.Server.PID()) }
+func (f *flotilla) workerPIDs() []int { return meter.Children(f.fleet.Server.PID()) }
 
 func (f *flotilla) agentPIDs() (pids []int) {
 	for _, agent := range f.agents {

@@ -2,9 +2,12 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/flotilla-sh/flotilla/e2e/internal/meter"
 )
 
 const (
@@ -31,27 +34,24 @@ func (b *bench) idle(ctx context.Context) error {
 		}
 		b.tell("watching the agent for %s", b.Idle)
 		agent := f.agents[0].PID()
-		start, before := time.Now(), cpuOf(agent)
-		var highest, last float64
+		start, before := time.Now(), meter.CPU(agent)
+		var highest float64
+		var last meter.Resident
 		for time.Since(start) < b.Idle {
 			select {
 			case <-time.After(time.Second):
 			case <-ctx.Done():
 				return ctx.Err()
 			}
-			if last, err = memoryOf(residentNow, agent); err != nil {
-				return err
+			if last = meter.Memory(agent); last.Now == 0 {
+				return errors.New("the agent has ended, or this is not Linux")
 			}
 			if time.Since(start) > idleAfter {
-				highest = max(highest, last)
+				highest = max(highest, last.Now)
 			}
 		}
-		share := 100 * (cpuOf(agent) - before).Seconds() / time.Since(start).Seconds()
+		share := 100 * (meter.CPU(agent) - before).Seconds() / time.Since(start).Seconds()
 
-		own, err := memoryOf(residentOwn, agent)
-		if err != nil {
-			return err
-		}
 		requests, err := p.Requests(mark, "flotilla")
 		if err != nil {
 			return err
@@ -67,7 +67,7 @@ func (b *bench) idle(ctx context.Context) error {
 		}
 		b.printTable(fmt.Sprintf("An idle agent with %d releases of 3 objects, for %s", idleReleases, b.Idle), [][]string{
 			{"HIGHEST RSS", "LAST RSS", "OF WHICH NOT THE PROGRAM'S FILE", "CPU", "DRIFT SWEEPS", "REQUESTS"},
-			{fmt.Sprintf("%.1f MiB", highest), fmt.Sprintf("%.1f MiB", last), fmt.Sprintf("%.1f MiB", own),
+			{fmt.Sprintf("%.1f MiB", highest), fmt.Sprintf("%.1f MiB", last.Now), fmt.Sprintf("%.1f MiB", last.Own),
 				fmt.Sprintf("%.2f%% of a core", share), fmt.Sprint(sweeps), fmt.Sprint(len(requests))},
 		})
 		b.atMost("an idle agent's memory", highest, 64, " MiB")

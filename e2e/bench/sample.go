@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/flotilla-sh/flotilla/e2e/internal/meter"
 	"github.com/flotilla-sh/flotilla/internal/testbed"
 )
 
@@ -81,10 +82,10 @@ func (t tool) time(ctx context.Context, tr trial, planes ...*plane) (s sample, e
 // meters returns the running totals that a sample is the difference of.
 func (t tool) meters(planes []*plane) (s sample) {
 	if t.daemons != nil {
-		s.own = cpuOf(t.daemons()...)
+		s.own = meter.CPU(t.daemons()...)
 	}
 	for _, p := range planes {
-		s.planes += cpuOf(p.PIDs()...)
+		s.planes += meter.CPU(p.PIDs()...)
 	}
 	if t.link != nil {
 		s.carried = t.link.Carried()

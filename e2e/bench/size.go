@@ -3,6 +3,8 @@ package bench
 import (
 	"context"
 	"fmt"
+
+	"github.com/flotilla-sh/flotilla/e2e/internal/meter"
 )
 
 // footprint is what one size of the generated chart costs.
@@ -46,6 +48,7 @@ func (b *bench) size(ctx context.Context) error {
 	const work, target = "2,000 objects against 200: ", 12
 	b.atMost(work+"time to install", large.installs.seconds()/small.installs.seconds(), target, "×")
 	b.atMost(work+"time to upgrade", large.upgrades.seconds()/small.upgrades.seconds(), target, "×")
+	b.atMost(work+"requests to upgrade", large.upgrades.requests()/small.upgrades.requests(), 1.5, "×")
 	rows := [][]string{{"PROCESS", "200 OBJECTS", "2,000 OBJECTS"}}
 	for _, part := range []string{"server", "render workers", "agent"} {
 		if few, many := median(small.peaks[part]), median(large.peaks[part]); few > 0 {
@@ -70,11 +73,7 @@ func (b *bench) sizeRound(ctx context.Context, at *footprint) error {
 		return err
 	}
 	for part, pids := range map[string][]int{"server": {f.fleet.Server.PID()}, "render workers": f.workerPIDs(), "agent": f.agentPIDs()} {
-		peak, err := memoryOf(residentPeak, pids...)
-		if err != nil {
-			return err
-		}
-		at.peaks[part] = append(at.peaks[part], peak)
+		at.peaks[part] = append(at.peaks[part], meter.Memory(pids...).Peak)
 	}
 	return at.uninstall(ctx, f.tool, new(series))
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleet"
+	"github.com/flotilla-sh/flotilla/e2e/internal/meter"
 	"github.com/flotilla-sh/flotilla/internal/testbed"
 )
 
@@ -37,13 +38,13 @@ type phase struct {
 
 func (r *run) used(ctx context.Context) (usage, metrics, error) {
 	m, err := r.scrape(ctx)
-	u := usage{server: cpuSeconds(r.fleet.Server.PID()), reads: m.storeReads(), writes: m.storeWrites()}
+	u := usage{server: meter.FamilyCPU(r.fleet.Server.PID()).Seconds(), reads: m.storeReads(), writes: m.storeWrites()}
 	if r.store == Postgres {
-		u.database = cpuSeconds(r.postgres.PID())
+		u.database = meter.FamilyCPU(r.postgres.PID()).Seconds()
 	}
 	if r.simulator != nil {
 		pid := r.simulator.PID()
-		u.agents, u.carried = cpuSeconds(pid), figure(pid, "io", "rchar")+figure(pid, "io", "wchar")
+		u.agents, u.carried = meter.FamilyCPU(pid).Seconds(), meter.Carried(pid)
 	}
 	return u, m, err
 }
@@ -76,7 +77,8 @@ type size struct{ resident, stored float64 }
 
 // gauge leaves out the stores' write-ahead logs, which don't grow with the fleet.
 func (r *run) gauge(ctx context.Context) (size, error) {
-	s := size{resident: resident(r.fleet.Server.PID(), "VmRSS")}
+	server := r.fleet.Server.PID()
+	s := size{resident: (meter.Memory(server).Now + ofWorkers(server)) * (1 << 20)}
 	if r.store == SQLite {
 		files, _ := filepath.Glob(filepath.Join(r.fleet.Server.DataDir, "*.db"))
 		if len(files) != 1 {
