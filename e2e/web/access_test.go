@@ -30,7 +30,8 @@ func TestViewer(t *testing.T) {
 	u.Lacks(`a[href="/audit"]`)
 	u.visit("/releases/fra-1/shop/shop")
 	u.Shows("#drift", "data.mode: (hidden)")
-	u.Lacks("#notes")
+	u.Lacks(`#notes, a[href*="/diff"]`)
+	u.inspect("viewer")
 	for _, path := range []string{"/releases/fra-1/shop/shop/diff", "/audit", "/plans/p" + rollout[1:]} {
 		u.visit(path)
 		u.Shows("[role=alert]", "Not allowed", "vera")
@@ -52,6 +53,8 @@ func TestNamespaceDeployer(t *testing.T) {
 	u := signedIn(t, withToken(t, "dana", "--role", "deployer", "-n", "shop", "--cluster-selector", "region in (eu,us)"))
 	u.rows("ams-1 fra-1 nyc-1 sfo-1")
 	u.Await(`!/ingress|platform|sin-1/.test(document.documentElement.outerHTML)`)
+	u.Shows(cell("ams-1", "shop/shop") + ".good")
+	u.inspect("deployer")
 	u.visit("/releases/ams-1/shop/shop/diff")
 	u.Shows("main", "data.mode: live → fast")
 	for _, path := range []string{"/releases/ams-1/platform/metrics", "/clusters/sin-1", "/rollouts/" + other} {

@@ -96,12 +96,20 @@ func TestOwnCertificates(t *testing.T) {
 	fetch(t, holder, jar, base+"/signout", url.Values{})
 	fleettest.Mentions(t, fetch(t, holder, copied, base, nil), "401", "session has ended")
 
-	// A gRPC client that greets as a browser does is served too, and doesn't upset the shutdown.
+	// A gRPC client that greets as a browser does is served too, loses its stream with its token, and doesn't upset the shutdown.
 	proxy := holder.Clone()
 	proxy.NextProtos = []string{"h2", "http/1.1"}
 	conn, err := grpc.NewClient("passthrough:///"+f.Server.Addr, grpc.WithTransportCredentials(credentials.NewTLS(proxy)))
 	fleettest.Check(t, err)
 	defer conn.Close()
+	token := fleettest.JSON[struct{ Token string }](cli, "token", "create", "brief", "--role", "viewer").Token
+	revoked, err := healthv1.NewHealthClient(conn).Watch(metadata.AppendToOutgoingContext(t.Context(), "authorization", "Bearer "+token), &healthv1.HealthCheckRequest{})
+	fleettest.Check(t, err)
+	_, err = revoked.Recv()
+	fleettest.Check(t, err)
+	cli.OK("token", "revoke", "brief")
+	_, err = revoked.Recv()
+	fleettest.Mentions(t, fmt.Sprint(err), "revoked")
 	watch, err := healthv1.NewHealthClient(conn).Watch(t.Context(), &healthv1.HealthCheckRequest{})
 	fleettest.Check(t, err)
 	_, err = watch.Recv()

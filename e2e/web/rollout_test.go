@@ -57,8 +57,11 @@ func TestHaltedRolloutIsFollowedAndSkipped(t *testing.T) {
 	t.Parallel()
 	u := signedIn(t, scene(t))
 	id := plan(t, entry(t, "mail/mail", "1.0.0", "ams-1 fra-1 nyc-1", "{clusters: [fra-1], inline: {broken: true}}"), "--wave", "canary:1", "--approval", "--parallel", "1")
+	u.Open(strings.TrimSpace(u.cli.OK("ui", id, "--print")))
+	u.Shows("h1", "Plan "+id)
+	fleettest.Mentions(t, u.cli.Fails("ui", "mail", "--print"), "is not the ID of a plan")
 	rollout := strings.TrimSpace(u.cli.OK("apply", id, "--detach"))
-	u.visit("/rollouts/" + rollout)
+	u.Open(strings.TrimSpace(u.cli.OK("ui", rollout, "--print")))
 	u.Shows("#standing", "awaiting approval")
 
 	// What someone else does arrives without a reload, and the focus stays.
@@ -75,6 +78,6 @@ func TestHaltedRolloutIsFollowedAndSkipped(t *testing.T) {
 	u.Activate("dialog[open] .primary")
 	u.Shows("#wave-rest", "1 ready, 1 failed")
 	u.visit("/rollouts")
-	u.Shows("tbody", rollout, "mail/mail")
+	u.Shows("tbody", rollout, id, "mail/mail")
 	u.inspect("rollouts")
 }

@@ -31,10 +31,15 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {name: {{ .Release.Name }}-{{ .Values.site }}}
 spec:
+  progressDeadlineSeconds: 86400
   selector: {matchLabels: {app: {{ .Release.Name }}-{{ .Values.site }}}}
   template:
     metadata: {labels: {app: {{ .Release.Name }}-{{ .Values.site }}}}
-    spec: {containers: [{name: main, image: "app:{{ .Chart.Version }}"}]}
+    spec:
+      containers: [{name: main, image: "app:{{ .Chart.Version }}"}]
+      {{- if .Values.stuck }}
+      schedulerName: none
+      {{- end }}
 {{- end }}
 {{- if .Values.broken }}
 ---
@@ -72,7 +77,8 @@ func plan(t *testing.T, releases string, flags ...string) string {
 var sceneOnce sync.Once
 
 // scene returns the administrator's CLI of a fleet in which the shop has failed
-// on nyc-1, has drifted on fra-1, and is behind on sin-1, which is offline.
+// on nyc-1, has drifted on fra-1, and is behind on sin-1, which is offline. On
+// ams-1, metrics is deployed but its Pod is never scheduled.
 func scene(t *testing.T) fleettest.Tool {
 	t.Helper()
 	cli := admin(t)
@@ -94,6 +100,7 @@ func scene(t *testing.T) fleettest.Tool {
 		cli.OK("apply", plan(t, entry(t, "shop/shop", "2.4.0", "ams-1 fra-1 local sfo-1",
 			"{inline: {password: second-secret, mode: fast}}", "{clusters: [ams-1, fra-1], inline: {pods: true}}")))
 		cli.Fails("upgrade", "shop", chart(t, "shop", "2.4.0"), "-n", "shop", "--cluster", "nyc-1", "--helm-record=false", "--set", "site=nyc-1,broken=true")
+		cli.OK("upgrade", "metrics", chart(t, "metrics", "0.9.4"), "-n", "platform", "--cluster", "ams-1", "--helm-record=false", "--set", "site=ams-1,pods=true,stuck=true")
 		_, err := shared.Clusters[0].Client.CoreV1().ConfigMaps("shop").Patch(t.Context(), "shop-fra-1", types.MergePatchType,
 			[]byte(`{"data":{"mode":"debug"}}`), metav1.PatchOptions{FieldManager: "kubectl-edit"})
 		fleettest.Check(t, err)

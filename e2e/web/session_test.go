@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/flotilla-sh/flotilla/e2e/internal/fleettest"
+	"github.com/flotilla-sh/flotilla/e2e/internal/oidcserver"
+	"github.com/flotilla-sh/flotilla/e2e/internal/pki"
 )
 
 func TestTicketAndSession(t *testing.T) {
@@ -39,15 +41,42 @@ func TestTicketAndSession(t *testing.T) {
 	u.Shows("[role=alert]", "revoked")
 }
 
+func (u user) logIn(name string) {
+	u.t.Helper()
+	u.Activate("#oidc")
+	u.Fill("#username", name)
+	u.Fill("#password", name)
+	u.Press("Enter")
+}
+
+func TestOwnClientAtTheIssuer(t *testing.T) {
+	t.Parallel()
+	for secret, want := range map[string]string{oidcserver.ClientSecret: "oidc:ada", "mistyped": "The issuer gave no token"} {
+		f := another(t, fleettest.Files{"issuer.pem": provider.CA}, "--oidc-issuer", provider.URL, "--oidc-ca", "issuer.pem",
+			"--oidc-audience", oidcserver.Client, "--oidc-audience", oidcserver.SecretClient,
+			"--dashboard-client-id", oidcserver.SecretClient, "--dashboard-client-secret", secret)
+		u := user{Tab: browser.NewTab(t), t: t}
+		u.Open("https://" + f.Server.Addr)
+		u.logIn("ada")
+		if strings.Contains(u.Shows("body", want), secret) {
+			t.Error("the page has the client's secret")
+		}
+
+		secure := trusting(t, pki.Pair{Cert: fleettest.Admin(t, f.Server).CACert})
+		for tries := 0; !strings.HasPrefix(fetch(t, secure, nil, "https://"+f.Server.Addr+"/signin/callback", nil), "429"); tries++ {
+			if tries == 1000 {
+				t.Fatal("returning from the issuer has no limit")
+			}
+		}
+	}
+}
+
 func TestOpenIDConnect(t *testing.T) {
 	t.Parallel()
 	admin(t).OK("access", "grant", "--user", "oidc:ada", "--role", "viewer")
 	u := user{Tab: browser.NewTab(t), t: t}
 	u.visit("/clusters")
-	u.Activate("#oidc")
-	u.Fill("#username", "ada")
-	u.Fill("#password", "ada")
-	u.Press("Enter")
+	u.logIn("ada")
 	u.Shows(".user", "oidc:ada")
 	u.Shows("h1", "Clusters")
 	u.Activate("#signout")

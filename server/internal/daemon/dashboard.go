@@ -7,12 +7,10 @@ import (
 	"net"
 	"net/http"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/spf13/pflag"
 	"google.golang.org/grpc/test/bufconn"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
@@ -55,14 +53,10 @@ func (d *daemon) serveTickets() {
 
 // serveUsers serves --listen: gRPC and, unless it is off, the dashboard. start
 // runs what ends with the daemon's stops.
-func (d *daemon) serveUsers(start func(func() error)) error {
+func (d *daemon) serveUsers(start func(func() error)) (err error) {
 	if !d.settings.Dashboard.On {
 		start(func() error { return d.serve(d.ports.grpc) })
 		return nil
-	}
-	secure, err := d.authority.ServerTLS(d.ports.hosts)
-	if err != nil {
-		return err
 	}
 	parts := web.Parts{
 		Sessions: session.Sessions(d.store), Tickets: session.Tickets(d.store),
@@ -85,6 +79,10 @@ func (d *daemon) serveUsers(start func(func() error)) error {
 	if err != nil {
 		return err
 	}
+	d.tidyEvery(time.Hour, "expired sessions", func(ctx context.Context) error {
+		return errors.Join(parts.Sessions.Tidy(ctx), parts.Tickets.Tidy(ctx))
+	})
+
 	port := portshare.Split(d.ports.grpc)
 	ctx, stop := context.WithCancel(context.Background())
 	stopped := make(chan struct{})
@@ -100,17 +98,7 @@ func (d *daemon) serveUsers(start func(func() error)) error {
 	})
 	start(func() error {
 		defer close(stopped)
-		var tidying sync.WaitGroup
-		defer tidying.Wait()
-		defer stop()
-		tidying.Go(func() {
-			wait.UntilWithContext(ctx, func(ctx context.Context) {
-				if err := errors.Join(parts.Sessions.Tidy(ctx), parts.Tickets.Tidy(ctx)); err != nil && ctx.Err() == nil {
-					parts.Log.Warn("removing expired sessions failed", "error", err)
-				}
-			}, time.Hour)
-		})
-		return port.ServeWeb(ctx, d.users.BrowserTLS(secure), pages, bounded(d.grpc), parts.Log)
+		return port.ServeWeb(ctx, d.users.BrowserTLS(d.secure), pages, bounded(d.grpc), parts.Log)
 	})
 	return nil
 }

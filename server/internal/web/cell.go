@@ -20,8 +20,8 @@ type cell struct {
 func newCell(r *flotillav1.Revision, spread *present.Spread, live health) *cell {
 	c := &cell{Link: releaseLink(r.GetRelease()), Version: r.GetChart().GetVersion()}
 	c.Hint = fmt.Sprintf("%s, revision %d, %s", present.ChartVersion(r.GetChart()), r.GetNumber(), present.State(r.GetStatus()))
-	if live.Word == "" || live.Word == "unread" {
-		c.Hint += "; health unread"
+	if live.Word == "" || live.Word == "unchecked" {
+		c.Hint += "; health unchecked"
 	} else {
 		c.Hint += "; " + live.Word + " " + present.Ago(live.Read, time.Now())
 	}

@@ -24,7 +24,7 @@ const (
 
 // health is how a release's live objects were. The zero value has not been read.
 type health struct {
-	// Word is "ready", "not ready", "unhealthy" or "unread".
+	// Word is "ready", "not ready", "unhealthy" or "unchecked".
 	Word string
 	Read time.Time
 }
@@ -42,7 +42,7 @@ func (v *visit) healthKey(r *flotillav1.Revision) healthKey {
 
 // healthOf takes nil for a status that could not be had.
 func healthOf(status *flotillav1.GetReleaseStatusResponse) health {
-	unread, unready, broken := status == nil || status.GetUnobservedBecause() != "", false, false
+	unchecked, unready, broken := status == nil || status.GetUnobservedBecause() != "", false, false
 	for _, o := range status.GetObjects() {
 		state := present.State(o.GetHealth())
 		switch {
@@ -52,7 +52,7 @@ func healthOf(status *flotillav1.GetReleaseStatusResponse) health {
 		case state == "missing" && o.GetRef().GetKind() == "Job":
 			// Kubernetes removes a finished one that has a TTL.
 		case state == "unknown":
-			unread = true
+			unchecked = true
 		case state != "ready":
 			unready, broken = true, broken || state == "failed" || state == "missing"
 		}
@@ -63,8 +63,8 @@ func healthOf(status *flotillav1.GetReleaseStatusResponse) health {
 		h.Word = "unhealthy"
 	case unready:
 		h.Word = "not ready"
-	case unread:
-		h.Word = "unread"
+	case unchecked:
+		h.Word = "unchecked"
 	}
 	return h
 }
@@ -83,7 +83,7 @@ type checkup struct {
 }
 
 // checkUp takes the releases of each cluster. Only a refresh asks the clusters, so
-// that nobody waits for one: each about a release at a time, the longest unread first.
+// that nobody waits for one: each about a release at a time, the longest unchecked first.
 func (s *site) checkUp(v *visit, clusters []*flotillav1.Cluster, releases [][]*flotillav1.Revision) checkup {
 	ctx, cancel := context.WithTimeout(v.ctx, healthPatience)
 	defer cancel()

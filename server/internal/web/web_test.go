@@ -54,7 +54,7 @@ func TestHealthOfARelease(t *testing.T) {
 		"Deployment:PROGRESSING Pod:FAILED":  "unhealthy",
 		"Deployment:READY Service:MISSING":   "unhealthy",
 		"Job:FAILED Service:UNKNOWN":         "unhealthy",
-		"Deployment:READY ConfigMap:UNKNOWN": "unread",
+		"Deployment:READY ConfigMap:UNKNOWN": "unchecked",
 	} {
 		status := &flotillav1.GetReleaseStatusResponse{}
 		for object := range strings.FieldsSeq(objects) {
@@ -68,7 +68,7 @@ func TestHealthOfARelease(t *testing.T) {
 		}
 	}
 	for _, status := range []*flotillav1.GetReleaseStatusResponse{nil, {UnobservedBecause: "it is offline"}} {
-		if got := healthOf(status).Word; got != "unread" {
+		if got := healthOf(status).Word; got != "unchecked" {
 			t.Errorf("%v is %s", status, got)
 		}
 	}
