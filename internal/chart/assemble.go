@@ -14,8 +14,8 @@ import (
 )
 
 // assemble turns rendered files into a manifest and hooks, in Helm's order.
-func (b *Bundle) assemble(files map[string]string) (string, []*flotillav1.Hook, error) {
-	results, err := b.sorter.sort(files)
+func (b *Bundle) assemble(files map[string]string, skim bool) (string, []*flotillav1.Hook, error) {
+	results, err := b.sorter.sort(files, skim)
 	if err != nil {
 		return "", nil, problem.New(problem.Chart, "%s", abridge(err.Error()))
 	}

@@ -65,8 +65,8 @@ func FuzzAssemble(f *testing.F) {
 		files := map[string]string{"c/templates/a": a, "c/templates/b": b}
 		// One file's documents are remembered from an earlier render, under another name.
 		var bundle Bundle
-		_, _, _ = bundle.assemble(map[string]string{"c/templates/earlier": a})
-		manifest, hooks, err := bundle.assemble(files)
+		_, _, _ = bundle.assemble(map[string]string{"c/templates/earlier": a}, false)
+		manifest, hooks, err := bundle.assemble(files, false)
 		wantHooks, documents, wantErr := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
 		if (err == nil) != (wantErr == nil) {
 			t.Fatalf("got the error %v, want %v", err, wantErr)

@@ -44,6 +44,9 @@ type Input struct {
 	// SkipCRDs leaves crds/ unparsed, and so Output.CRDs and CRDKinds empty.
 	// That saves most of the time of a first render of a chart with large CRDs.
 	SkipCRDs bool
+	// SkimCRDs is for a caller that parses the manifest, and so will find any fault
+	// in the schemas of its CRDs. They are then not parsed here as well.
+	SkimCRDs bool
 	// EnableDNS lets getHostByName resolve names.
 	EnableDNS bool
 
@@ -161,7 +164,7 @@ func (b *Bundle) render(ctx context.Context, in Input, lookup Lookup) (*Output, 
 		out.Files = files
 		return out, nil
 	}
-	if out.Content.Manifest, out.Content.Hooks, err = b.assemble(files.GetFiles()); err != nil {
+	if out.Content.Manifest, out.Content.Hooks, err = b.assemble(files.GetFiles(), in.SkimCRDs); err != nil {
 		return nil, err
 	}
 	out.Summary.HasTests = slices.ContainsFunc(out.Content.GetHooks(), func(h *flotillav1.Hook) bool { return slices.Contains(h.GetEvents(), "test") })

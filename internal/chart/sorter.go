@@ -33,6 +33,8 @@ type head struct {
 	kind string
 	// start is the length of the separator and blanks in front of it.
 	start int
+	// skimmed is set if it is not known to be valid YAML throughout.
+	skimmed bool
 }
 
 // sorted is what Helm makes of a piece: a document, a hook or nothing.
@@ -43,15 +45,18 @@ type sorted struct {
 	hooks    []*release.Hook
 }
 
-func (s *sorter) sort(files map[string]string) ([]sorted, error) {
+func (s *sorter) sort(files map[string]string, skim bool) ([]sorted, error) {
 	var known map[[sha256.Size]byte]head
 	if last := s.last.Load(); last != nil {
 		known = *last
 	}
 	results, err := inParallel(cut(files), func(p piece) (sorted, error) {
 		result := sorted{piece: p, sum: sha256.Sum256([]byte(p.text))}
-		if document, ok := known[result.sum]; ok {
+		if document, ok := known[result.sum]; ok && (skim || !document.skimmed) {
 			result.document = &document
+			return result, nil
+		}
+		if skim && result.skim() {
 			return result, nil
 		}
 		err := result.parse()

@@ -23,6 +23,7 @@ func (d *Draft) render(ctx context.Context, in chart.Input) error {
 	in.SkipCRDs = d.req.crds == flotillav1.CrdPolicy_CRD_POLICY_SKIP
 	// An upgrade leaves crds/ alone unless it is told otherwise.
 	in.WithCRDAPIs = !in.SkipCRDs && (!in.IsUpgrade || d.req.crds == flotillav1.CrdPolicy_CRD_POLICY_UPGRADE)
+	in.SkimCRDs = d.mode != flotillav1.PreviewMode_PREVIEW_MODE_CLIENT
 	in.FilesOnly = d.mode == flotillav1.PreviewMode_PREVIEW_MODE_FILES
 	if packed, ok := d.packedCharts.Get(request.GetDigest()); ok && d.ledger.Renew(ctx, packed) == nil {
 		d.chartFiles = packed
