@@ -185,7 +185,19 @@ func basis(r *mt.Release) {
 	r.Edit(objects[4], "{stringData: {a: z}}")
 	r.Put(added)
 	r.Edit(old, "{metadata: {annotations: {helm.sh/resource-policy: keep}}}")
+	planned := last
 	moved("[web a key added old]")
+
+	if !r.Inspect().GetChecksBasis() {
+		return
+	}
+	cmd.Basis = planned
+	r.Want("whether a stale command wrote", r.Fails(cmd, problem.Stale, "web", "has been changed since the plan").GetWrote(), "false")
+	r.WantGone(objects[2])
+	cmd = r.Upgrade(append(objects, added)...)
+	cmd.Basis = compared(r, cmd, &modulev1.Compare{}).GetBasis()
+	r.OK(cmd)
+	r.WantField(objects[2], ".data.value", "1")
 }
 
 func heldFields(r *mt.Release) {

@@ -11,6 +11,7 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/module"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/parallel"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/records"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/snapshot"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -19,7 +20,7 @@ var _ module.Cluster = (*Module)(nil)
 // Inspect returns the current state of the cluster and of a release in it, in
 // one round of requests. Without a release it reads only the capabilities.
 func (m *Module) Inspect(ctx context.Context, req *modulev1.InspectRequest) (*modulev1.Inspection, error) {
-	inspection, release := &modulev1.Inspection{}, req.GetRelease()
+	inspection, release := &modulev1.Inspection{ChecksBasis: true}, req.GetRelease()
 	if release.GetName() != "" {
 		if err := checkNamed(release); err != nil {
 			return nil, err
@@ -28,11 +29,11 @@ func (m *Module) Inspect(ctx context.Context, req *modulev1.InspectRequest) (*mo
 			return nil, err
 		}
 	}
-	reads, ctx := errgroup.WithContext(ctx)
+	reads, ctx := errgroup.WithContext(m.snapshots.Join(ctx, req.GetSnapshot()))
 	start := func(read func() error) { reads.Go(func() error { return parallel.Safely(read) }) }
 	if req.GetCapabilities() {
 		start(func() error {
-			capabilities, err := m.kube.Capabilities(ctx)
+			capabilities, err := snapshot.Share(ctx, "capabilities", func() (*modulev1.Capabilities, error) { return m.kube.Capabilities(ctx) })
 			if capabilities.GetDigest() == req.GetKnownCapabilities() {
 				capabilities = &modulev1.Capabilities{Digest: capabilities.GetDigest()}
 			}

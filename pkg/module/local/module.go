@@ -25,6 +25,7 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/parallel"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/scope"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/snapshot"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/sweep"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
@@ -52,15 +53,16 @@ type Options struct {
 }
 
 // Module carries out commands in one cluster. It is safe for concurrent use, and
-// runs nothing between calls.
+// makes no request between calls.
 type Module struct {
-	kube     *kube.Client
-	log      hclog.Logger
-	journals journal.Store
-	scope    *scope.Scope
-	executor *execute.Executor
-	sweeper  *sweep.Sweeper
-	flights  flights
+	kube      *kube.Client
+	log       hclog.Logger
+	journals  journal.Store
+	scope     *scope.Scope
+	executor  *execute.Executor
+	sweeper   *sweep.Sweeper
+	flights   flights
+	snapshots snapshot.Set
 }
 
 // New returns a Module for the cluster that config names. It makes no request.
@@ -133,7 +135,7 @@ func (m *Module) DryRun(ctx context.Context, cmd *modulev1.Command) (*modulev1.R
 		return refused(cmd, err), nil
 	}
 	m.sweeper.Learn(cmd)
-	return m.executor.DryRun(ctx, cmd)
+	return m.executor.DryRun(m.snapshots.Join(ctx, cmd.GetCompare().GetSnapshot()), cmd)
 }
 
 func (m *Module) carryOut(ctx context.Context, cmd *modulev1.Command, events module.Events, run work) (*modulev1.Result, error) {

@@ -128,3 +128,16 @@ func TestAnAbandonedCommandClaimsNobodysObject(t *testing.T) {
 	r.Want("the actions", mt.Actions(r.OK(r.Upgrade())), "deleted ours, kept theirs")
 	r.WantField(theirs, ".data.value", "precious")
 }
+
+func TestAResumedCommandIsNotStaleByItsOwnWrites(t *testing.T) {
+	r := newRelease(t)
+	web := r.Object(mt.Deployment("web", "web", "", ""))
+	cmd := r.Command(mt.Apply(web), mt.Wait())
+	cmd.Basis = &modulev1.Basis{Entries: []*modulev1.BasisEntry{{Ref: web.GetRef()}}}
+	first := r.Start(cmd)
+	r.Appears(web)
+	again := r.Again(cmd)
+	again.Timeout = durationpb.New(time.Millisecond)
+	r.Fails(again, problem.NotReady, "timed out")
+	r.Want("whether the first attempt was stopped", first.Err() != nil, "true")
+}

@@ -7,10 +7,10 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/flotilla-sh/flotilla/internal/objectdiff"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	storev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/store/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
-	"github.com/flotilla-sh/flotilla/pkg/manifest"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/plan"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
@@ -112,13 +112,29 @@ func describe(b, other *storev1.Baseline) string {
 	return fmt.Sprintf("at revision %d", b.GetNumber())
 }
 
-// checkBasis refuses a planned command if what its diff started from has changed.
-func (d *Draft) checkBasis(ctx context.Context, cmd *modulev1.Command) error {
+// basis returns what a planned request's diff started from, and otherwise nil.
+func (d *Draft) basis(ctx context.Context) (*modulev1.Basis, error) {
 	if d.req.Planned.GetBasis() == "" {
-		return nil
+		return nil, nil
 	}
 	planned := &modulev1.Basis{}
-	if err := d.ledger.Load(ctx, d.req.Planned.GetBasis(), planned); err != nil {
+	return planned, d.ledger.Load(ctx, d.req.Planned.GetBasis(), planned)
+}
+
+// bindToBasis has the cluster check the basis under the command's fence. One that
+// can't is asked now.
+func (d *Draft) bindToBasis(ctx context.Context, cmd *modulev1.Command) (err error) {
+	if !d.situation.Inspection.GetChecksBasis() {
+		return d.checkBasis(ctx, cmd)
+	}
+	cmd.Basis, err = d.basis(ctx)
+	return err
+}
+
+// checkBasis refuses a planned command if its basis has changed.
+func (d *Draft) checkBasis(ctx context.Context, cmd *modulev1.Command) error {
+	planned, err := d.basis(ctx)
+	if planned == nil || err != nil {
 		return err
 	}
 	compare := d.comparison()
@@ -130,23 +146,7 @@ func (d *Draft) checkBasis(ctx context.Context, cmd *modulev1.Command) error {
 	if result.GetBasis() == nil {
 		return problem.FromProto(result.GetProblem())
 	}
-	was := map[manifest.ID]string{}
-	for _, entry := range planned.GetEntries() {
-		was[manifest.IDOf(entry.GetRef())] = entry.GetDigest()
-	}
-	for _, entry := range result.GetBasis().GetEntries() {
-		id, happened := manifest.IDOf(entry.GetRef()), "changed"
-		switch {
-		case entry.GetDigest() == was[id]:
-			continue
-		case entry.GetDigest() == "":
-			happened = "deleted"
-		case was[id] == "":
-			happened = "created"
-		}
-		return problem.New(problem.Stale, "%s in cluster %s has been %s since the plan", id, d.req.Release.GetCluster(), happened)
-	}
-	return nil
+	return objectdiff.CheckBasis(d.req.Release.GetCluster(), planned, result.GetBasis())
 }
 
 // dryRun leaves out Helm's record, which is large and is not compared.

@@ -43,7 +43,7 @@ func (d *Draft) store(ctx context.Context, operationID, commandID string) (*stor
 	if err != nil {
 		return nil, err
 	}
-	if err := d.checkBasis(ctx, cmd); err != nil {
+	if err := d.bindToBasis(ctx, cmd); err != nil {
 		return nil, err
 	}
 	cmd.Id, cmd.OperationId = commandID, operationID

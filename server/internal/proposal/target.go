@@ -14,6 +14,7 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/draft"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
+	"github.com/flotilla-sh/flotilla/server/internal/survey"
 )
 
 const (
@@ -98,9 +99,10 @@ func (p *Planner) propose(ctx context.Context, specs []*spec) error {
 			rounds[depths[s]] = append(rounds[depths[s]], s.targets[cluster])
 		}
 	}
+	snapshot := survey.NewSnapshot(len(specs))
 	for _, round := range rounds {
 		hidden := make([]secrets, len(round))
-		for i, err := range p.Each(ctx, len(round), func(ctx context.Context, i int) error { return p.proposeOne(ctx, round[i], &hidden[i]) }) {
+		for i, err := range p.Each(ctx, len(round), func(ctx context.Context, i int) error { return p.proposeOne(ctx, snapshot, round[i], &hidden[i]) }) {
 			if problem.Is(err, problem.Storage) {
 				return err
 			}
@@ -126,7 +128,7 @@ func outcomeOf(err error) flotillav1.PlanOutcome {
 	return failed
 }
 
-func (p *Planner) proposeOne(ctx context.Context, t *target, hidden *secrets) error {
+func (p *Planner) proposeOne(ctx context.Context, snapshot survey.Snapshot, t *target, hidden *secrets) error {
 	cluster, err := p.Clusters.Connect(ctx, t.cluster)
 	if err != nil {
 		return err
@@ -146,7 +148,7 @@ func (p *Planner) proposeOne(ctx context.Context, t *target, hidden *secrets) er
 	if len(t.spec.GetPostRendered()) > 0 && req.Chart.GetPostRendered() == nil {
 		return problem.New(problem.Conflict, "%w, as the post-renderer gave no output for the cluster", errSkipped)
 	}
-	entry, situation, err := p.Surveyor.SurveyNow(ctx, req.Reading(cluster), req.Release, req.Purpose())
+	entry, situation, err := p.Surveyor.SurveyIn(ctx, snapshot, req.Reading(cluster), req.Release, req.Purpose())
 	switch {
 	case entry.Value.GetSuspension() != nil:
 		return problem.New(problem.Suspended, "%w, as the release is suspended", errSkipped)

@@ -16,6 +16,7 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 	"github.com/flotilla-sh/flotilla/server/internal/release"
 	"github.com/flotilla-sh/flotilla/server/internal/store"
+	"github.com/flotilla-sh/flotilla/server/internal/survey"
 )
 
 // maxListed is how many causes a refusal spells out.
@@ -91,8 +92,8 @@ func (s *Service) join(ctx context.Context, req *flotillav1.ApplyPlanRequest) (*
 // check refuses a rollout that is stale anywhere, or that would be sure to halt.
 func (s *Service) check(ctx context.Context, b *board) error {
 	var stale, offline, others []string
-	reason := problem.Conflict
-	for i, err := range s.parts.Planner.Each(ctx, len(b.targets), func(ctx context.Context, i int) error { return s.checkOne(ctx, b, b.targets[i]) }) {
+	reason, snapshot := problem.Conflict, survey.NewSnapshot(len(b.script.GetReleases()))
+	for i, err := range s.parts.Planner.Each(ctx, len(b.targets), func(ctx context.Context, i int) error { return s.checkOne(ctx, snapshot, b, b.targets[i]) }) {
 		switch {
 		case err == nil:
 		case problem.Is(err, problem.Stale):
@@ -116,7 +117,7 @@ func (s *Service) check(ctx context.Context, b *board) error {
 	return nil
 }
 
-func (s *Service) checkOne(ctx context.Context, b *board, t *target) error {
+func (s *Service) checkOne(ctx context.Context, snapshot survey.Snapshot, b *board, t *target) error {
 	p := s.parts.Planner
 	cluster, err := p.Clusters.Connect(ctx, t.line.GetCluster())
 	if problem.Is(err, problem.ClusterNotFound) {
@@ -126,7 +127,7 @@ func (s *Service) checkOne(ctx context.Context, b *board, t *target) error {
 		return err
 	}
 	req := b.request(t, applying).Under(b.mandate(t))
-	entry, situation, err := p.Surveyor.SurveyNow(ctx, req.Reading(cluster), req.Release, req.Purpose())
+	entry, situation, err := p.Surveyor.SurveyIn(ctx, snapshot, req.Reading(cluster), req.Release, req.Purpose())
 	switch {
 	case entry.Value.GetSuspension() != nil:
 		return problem.New(problem.Stale, "%s has been suspended since the plan", release.Name(req.Release))

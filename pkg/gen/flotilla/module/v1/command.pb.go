@@ -108,6 +108,9 @@ type Command struct {
 	// Fields that keep their live values, whatever the plan's objects say.
 	Hold   []*v1.IgnoreRule `protobuf:"bytes,14,rep,name=hold,proto3" json:"hold,omitempty"`
 	Caller *Caller          `protobuf:"bytes,15,opt,name=caller,proto3" json:"caller,omitempty"`
+	// If set, the command fails with REASON_STALE, and writes nothing, unless this
+	// is still its basis. See Inspection.checks_basis.
+	Basis *Basis `protobuf:"bytes,16,opt,name=basis,proto3" json:"basis,omitempty"`
 	// What the command does, for logs and Kubernetes Events. An older server
 	// leaves it out.
 	Verb          v1.Verb `protobuf:"varint,20,opt,name=verb,proto3,enum=flotilla.v1.Verb" json:"verb,omitempty"`
@@ -250,6 +253,13 @@ func (x *Command) GetCaller() *Caller {
 	return nil
 }
 
+func (x *Command) GetBasis() *Basis {
+	if x != nil {
+		return x.Basis
+	}
+	return nil
+}
+
 func (x *Command) GetVerb() v1.Verb {
 	if x != nil {
 		return x.Verb
@@ -337,7 +347,9 @@ type Compare struct {
 	// The plan applies the command's revision as it is deployed, to find drift.
 	// There is no basis, a missing object has no fields, and the module goes on
 	// to watch the plan's objects: see MarksRequest.drift.
-	Drift         bool `protobuf:"varint,5,opt,name=drift,proto3" json:"drift,omitempty"`
+	Drift bool `protobuf:"varint,5,opt,name=drift,proto3" json:"drift,omitempty"`
+	// See InspectRequest.snapshot.
+	Snapshot      string `protobuf:"bytes,6,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -405,6 +417,13 @@ func (x *Compare) GetDrift() bool {
 		return x.Drift
 	}
 	return false
+}
+
+func (x *Compare) GetSnapshot() string {
+	if x != nil {
+		return x.Snapshot
+	}
+	return ""
 }
 
 // Basis is the live state that a diff starts from.
@@ -893,7 +912,7 @@ const file_flotilla_module_v1_command_proto_rawDesc = "" +
 	" flotilla/module/v1/command.proto\x12\x12flotilla.module.v1\x1a\x1dflotilla/module/v1/plan.proto\x1a\x16flotilla/v1/diff.proto\x1a\x18flotilla/v1/object.proto\x1a\x1bflotilla/v1/operation.proto\x1a\x19flotilla/v1/options.proto\x1a\x19flotilla/v1/problem.proto\x1a\x19flotilla/v1/release.proto\x1a\x1egoogle/protobuf/duration.proto\"7\n" +
 	"\x05Fence\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x18\n" +
-	"\acounter\x18\x02 \x01(\x04R\acounter\"\xd8\x05\n" +
+	"\acounter\x18\x02 \x01(\x04R\acounter\"\x89\x06\n" +
 	"\aCommand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12!\n" +
 	"\foperation_id\x18\x02 \x01(\tR\voperationId\x121\n" +
@@ -910,19 +929,21 @@ const file_flotilla_module_v1_command_proto_rawDesc = "" +
 	"\fdisturbances\x18\f \x01(\x04R\fdisturbances\x125\n" +
 	"\acompare\x18\r \x01(\v2\x1b.flotilla.module.v1.CompareR\acompare\x12+\n" +
 	"\x04hold\x18\x0e \x03(\v2\x17.flotilla.v1.IgnoreRuleR\x04hold\x122\n" +
-	"\x06caller\x18\x0f \x01(\v2\x1a.flotilla.module.v1.CallerR\x06caller\x12%\n" +
+	"\x06caller\x18\x0f \x01(\v2\x1a.flotilla.module.v1.CallerR\x06caller\x12/\n" +
+	"\x05basis\x18\x10 \x01(\v2\x19.flotilla.module.v1.BasisR\x05basis\x12%\n" +
 	"\x04verb\x18\x14 \x01(\x0e2\x11.flotilla.v1.VerbR\x04verb\"]\n" +
 	"\x06Caller\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x16\n" +
 	"\x06groups\x18\x02 \x03(\tR\x06groups\x12'\n" +
-	"\x0fservice_account\x18\x03 \x01(\tR\x0eserviceAccount\"\xc7\x01\n" +
+	"\x0fservice_account\x18\x03 \x01(\tR\x0eserviceAccount\"\xe3\x01\n" +
 	"\aCompare\x12\x1d\n" +
 	"\n" +
 	"basis_only\x18\x01 \x01(\bR\tbasisOnly\x12/\n" +
 	"\x06ignore\x18\x02 \x03(\v2\x17.flotilla.v1.IgnoreRuleR\x06ignore\x12/\n" +
 	"\x13promised_namespaces\x18\x03 \x03(\tR\x12promisedNamespaces\x12%\n" +
 	"\x0epromised_kinds\x18\x04 \x03(\tR\rpromisedKinds\x12\x14\n" +
-	"\x05drift\x18\x05 \x01(\bR\x05drift\"A\n" +
+	"\x05drift\x18\x05 \x01(\bR\x05drift\x12\x1a\n" +
+	"\bsnapshot\x18\x06 \x01(\tR\bsnapshot\"A\n" +
 	"\x05Basis\x128\n" +
 	"\aentries\x18\x01 \x03(\v2\x1e.flotilla.module.v1.BasisEntryR\aentries\"N\n" +
 	"\n" +
@@ -1014,27 +1035,28 @@ var file_flotilla_module_v1_command_proto_depIdxs = []int32{
 	3,  // 8: flotilla.module.v1.Command.compare:type_name -> flotilla.module.v1.Compare
 	16, // 9: flotilla.module.v1.Command.hold:type_name -> flotilla.v1.IgnoreRule
 	2,  // 10: flotilla.module.v1.Command.caller:type_name -> flotilla.module.v1.Caller
-	17, // 11: flotilla.module.v1.Command.verb:type_name -> flotilla.v1.Verb
-	16, // 12: flotilla.module.v1.Compare.ignore:type_name -> flotilla.v1.IgnoreRule
-	5,  // 13: flotilla.module.v1.Basis.entries:type_name -> flotilla.module.v1.BasisEntry
-	18, // 14: flotilla.module.v1.BasisEntry.ref:type_name -> flotilla.v1.ObjectRef
-	8,  // 15: flotilla.module.v1.HelmRecords.write:type_name -> flotilla.module.v1.HelmRecord
-	7,  // 16: flotilla.module.v1.HelmRecords.earlier:type_name -> flotilla.module.v1.EarlierRecord
-	15, // 17: flotilla.module.v1.EarlierRecord.revision:type_name -> flotilla.v1.Revision
-	8,  // 18: flotilla.module.v1.EarlierRecord.record:type_name -> flotilla.module.v1.HelmRecord
-	19, // 19: flotilla.module.v1.HelmRecord.head:type_name -> flotilla.module.v1.Content
-	20, // 20: flotilla.module.v1.HelmRecord.hooks:type_name -> flotilla.v1.Hook
-	21, // 21: flotilla.module.v1.Result.problem:type_name -> flotilla.v1.Problem
-	12, // 22: flotilla.module.v1.Result.inventory:type_name -> flotilla.module.v1.Inventory
-	22, // 23: flotilla.module.v1.Result.objects:type_name -> flotilla.v1.ObjectResult
-	23, // 24: flotilla.module.v1.Result.hook_runs:type_name -> flotilla.v1.HookRun
-	24, // 25: flotilla.module.v1.Result.diffs:type_name -> flotilla.v1.ObjectDiff
-	4,  // 26: flotilla.module.v1.Result.basis:type_name -> flotilla.module.v1.Basis
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	4,  // 11: flotilla.module.v1.Command.basis:type_name -> flotilla.module.v1.Basis
+	17, // 12: flotilla.module.v1.Command.verb:type_name -> flotilla.v1.Verb
+	16, // 13: flotilla.module.v1.Compare.ignore:type_name -> flotilla.v1.IgnoreRule
+	5,  // 14: flotilla.module.v1.Basis.entries:type_name -> flotilla.module.v1.BasisEntry
+	18, // 15: flotilla.module.v1.BasisEntry.ref:type_name -> flotilla.v1.ObjectRef
+	8,  // 16: flotilla.module.v1.HelmRecords.write:type_name -> flotilla.module.v1.HelmRecord
+	7,  // 17: flotilla.module.v1.HelmRecords.earlier:type_name -> flotilla.module.v1.EarlierRecord
+	15, // 18: flotilla.module.v1.EarlierRecord.revision:type_name -> flotilla.v1.Revision
+	8,  // 19: flotilla.module.v1.EarlierRecord.record:type_name -> flotilla.module.v1.HelmRecord
+	19, // 20: flotilla.module.v1.HelmRecord.head:type_name -> flotilla.module.v1.Content
+	20, // 21: flotilla.module.v1.HelmRecord.hooks:type_name -> flotilla.v1.Hook
+	21, // 22: flotilla.module.v1.Result.problem:type_name -> flotilla.v1.Problem
+	12, // 23: flotilla.module.v1.Result.inventory:type_name -> flotilla.module.v1.Inventory
+	22, // 24: flotilla.module.v1.Result.objects:type_name -> flotilla.v1.ObjectResult
+	23, // 25: flotilla.module.v1.Result.hook_runs:type_name -> flotilla.v1.HookRun
+	24, // 26: flotilla.module.v1.Result.diffs:type_name -> flotilla.v1.ObjectDiff
+	4,  // 27: flotilla.module.v1.Result.basis:type_name -> flotilla.module.v1.Basis
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_flotilla_module_v1_command_proto_init() }

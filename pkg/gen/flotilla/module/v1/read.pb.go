@@ -30,8 +30,11 @@ type InspectRequest struct {
 	Capabilities bool `protobuf:"varint,2,opt,name=capabilities,proto3" json:"capabilities,omitempty"`
 	// The digest of the capabilities that the caller has.
 	KnownCapabilities string `protobuf:"bytes,3,opt,name=known_capabilities,json=knownCapabilities,proto3" json:"known_capabilities,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// If set, the module may answer from what it has read for earlier calls with
+	// the same value, which the caller chose at random before the first of them.
+	Snapshot      string `protobuf:"bytes,4,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *InspectRequest) Reset() {
@@ -85,6 +88,13 @@ func (x *InspectRequest) GetKnownCapabilities() string {
 	return ""
 }
 
+func (x *InspectRequest) GetSnapshot() string {
+	if x != nil {
+		return x.Snapshot
+	}
+	return ""
+}
+
 // Inspection is what planning needs to know of a cluster and a release in it.
 type Inspection struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -99,7 +109,10 @@ type Inspection struct {
 	// Objects that a superseded executor may have written after newer work began.
 	Disturbed *Inventory `protobuf:"bytes,5,opt,name=disturbed,proto3" json:"disturbed,omitempty"`
 	// Counts such reports. A command that succeeds with this number clears them.
-	Disturbances  uint64 `protobuf:"varint,6,opt,name=disturbances,proto3" json:"disturbances,omitempty"`
+	Disturbances uint64 `protobuf:"varint,6,opt,name=disturbances,proto3" json:"disturbances,omitempty"`
+	// The module heeds Command.basis. Otherwise the caller must compare the basis
+	// itself, with a dry run.
+	ChecksBasis   bool `protobuf:"varint,7,opt,name=checks_basis,json=checksBasis,proto3" json:"checks_basis,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -174,6 +187,13 @@ func (x *Inspection) GetDisturbances() uint64 {
 		return x.Disturbances
 	}
 	return 0
+}
+
+func (x *Inspection) GetChecksBasis() bool {
+	if x != nil {
+		return x.ChecksBasis
+	}
+	return false
 }
 
 // Capabilities is what a cluster serves.
@@ -1019,11 +1039,12 @@ var File_flotilla_module_v1_read_proto protoreflect.FileDescriptor
 
 const file_flotilla_module_v1_read_proto_rawDesc = "" +
 	"\n" +
-	"\x1dflotilla/module/v1/read.proto\x12\x12flotilla.module.v1\x1a flotilla/module/v1/command.proto\x1a\x1dflotilla/module/v1/plan.proto\x1a\x18flotilla/v1/object.proto\x1a\x19flotilla/v1/release.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x96\x01\n" +
+	"\x1dflotilla/module/v1/read.proto\x12\x12flotilla.module.v1\x1a flotilla/module/v1/command.proto\x1a\x1dflotilla/module/v1/plan.proto\x1a\x18flotilla/v1/object.proto\x1a\x19flotilla/v1/release.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb2\x01\n" +
 	"\x0eInspectRequest\x121\n" +
 	"\arelease\x18\x01 \x01(\v2\x17.flotilla.v1.ReleaseRefR\arelease\x12\"\n" +
 	"\fcapabilities\x18\x02 \x01(\bR\fcapabilities\x12-\n" +
-	"\x12known_capabilities\x18\x03 \x01(\tR\x11knownCapabilities\"\xc7\x02\n" +
+	"\x12known_capabilities\x18\x03 \x01(\tR\x11knownCapabilities\x12\x1a\n" +
+	"\bsnapshot\x18\x04 \x01(\tR\bsnapshot\"\xea\x02\n" +
 	"\n" +
 	"Inspection\x12D\n" +
 	"\fcapabilities\x18\x01 \x01(\v2 .flotilla.module.v1.CapabilitiesR\fcapabilities\x12E\n" +
@@ -1031,7 +1052,8 @@ const file_flotilla_module_v1_read_proto_rawDesc = "" +
 	"\x05fence\x18\x03 \x01(\v2\x19.flotilla.module.v1.FenceR\x05fence\x12\x1a\n" +
 	"\brevision\x18\x04 \x01(\x05R\brevision\x12;\n" +
 	"\tdisturbed\x18\x05 \x01(\v2\x1d.flotilla.module.v1.InventoryR\tdisturbed\x12\"\n" +
-	"\fdisturbances\x18\x06 \x01(\x04R\fdisturbances\"\xe1\x01\n" +
+	"\fdisturbances\x18\x06 \x01(\x04R\fdisturbances\x12!\n" +
+	"\fchecks_basis\x18\a \x01(\bR\vchecksBasis\"\xe1\x01\n" +
 	"\fCapabilities\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x14\n" +

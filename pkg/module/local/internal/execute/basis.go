@@ -19,6 +19,22 @@ func (r *run) foretellBasis(ctx context.Context) error {
 	if err := r.survey(ctx, r.entries); err != nil {
 		return err
 	}
+	return r.readBasis(ctx)
+}
+
+// checkBasis refuses a planned command whose surveyed objects have changed, unless
+// an earlier attempt may have changed them itself.
+func (r *run) checkBasis(ctx context.Context) error {
+	if r.cmd.GetBasis() == nil || r.resumed {
+		return nil
+	}
+	if err := r.readBasis(ctx); err != nil {
+		return err
+	}
+	return objectdiff.CheckBasis(r.cmd.GetRelease().GetCluster(), r.cmd.GetBasis(), r.basis)
+}
+
+func (r *run) readBasis(ctx context.Context) error {
 	pairs, err := r.pairs(ctx, r.entries)
 	if err != nil {
 		return err

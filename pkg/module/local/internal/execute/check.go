@@ -36,6 +36,9 @@ func (r *run) check(ctx context.Context) error {
 	)...); err != nil {
 		return err
 	}
+	if err := r.checkBasis(ctx); err != nil {
+		return err
+	}
 	if err := r.admitAll(r.entries); err != nil {
 		return err
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"github.com/flotilla-sh/flotilla/internal/objectdiff"
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
@@ -27,9 +29,6 @@ type forecast struct {
 
 func (r *run) foretellDiffs(ctx context.Context) (err error) {
 	f := &forecast{run: r, found: map[*modulev1.Object]*flotillav1.ObjectDiff{}, triable: map[*entry]bool{}}
-	for _, e := range r.triable(r.entries) {
-		f.triable[e] = true
-	}
 	for _, e := range r.entries {
 		f.found[e.object] = &flotillav1.ObjectDiff{Ref: e.object.GetRef(), Action: unchanged}
 	}
@@ -37,18 +36,31 @@ func (r *run) foretellDiffs(ctx context.Context) (err error) {
 		f.found[d.object] = &flotillav1.ObjectDiff{Ref: d.object.GetRef(), Action: d.action}
 	}
 	drift := r.cmd.GetCompare().GetDrift()
-	pending := slices.DeleteFunc(slices.Clone(r.entries), func(e *entry) bool { return !r.pending(e) })
+	pending := func() []*entry {
+		return slices.DeleteFunc(slices.Clone(r.entries), func(e *entry) bool { return !r.pending(e) })
+	}
 	read := r.entries
 	if drift {
-		read = pending
+		read = pending()
 	}
 	if f.pairs, err = r.pairs(ctx, read); err != nil {
 		return err
 	}
+	// An edit since the survey is in the basis, so it must be in the diffs too.
+	for e, pair := range f.pairs {
+		if pair.Live == nil {
+			e.Meta = nil
+		} else if pair.Live.GetResourceVersion() != e.Meta.ResourceVersion {
+			e.Meta = meta.AsPartialObjectMetadata(pair.Live)
+		}
+	}
+	for _, e := range r.triable(r.entries) {
+		f.triable[e] = true
+	}
 	if err := parallel.Together(ctx, r.Concurrency, r.folder, f.definition); err != nil {
 		return err
 	}
-	if err := parallel.Together(ctx, r.Concurrency, pending, f.entry); err != nil {
+	if err := parallel.Together(ctx, r.Concurrency, pending(), f.entry); err != nil {
 		return err
 	}
 	leftovers, err := r.look(ctx, r.unwanted())

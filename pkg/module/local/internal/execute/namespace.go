@@ -16,6 +16,7 @@ import (
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/live"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/parallel"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/snapshot"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -46,7 +47,8 @@ func (r *run) checkNamespaces(ctx context.Context) error {
 		found[name] = &live.Sighting{}
 	}
 	err := parallel.Together(ctx, r.Concurrency, names, func(ctx context.Context, name string) error {
-		if found[name].Meta, found[name].Err = live.Get(ctx, r.Kube, namespaceAt(name)); parallel.Interrupted(found[name].Err) {
+		read := func() (*live.Meta, error) { return live.Get(ctx, r.Kube, namespaceAt(name)) }
+		if found[name].Meta, found[name].Err = snapshot.Share(ctx, "namespace "+name, read); parallel.Interrupted(found[name].Err) {
 			return found[name].Err
 		}
 		return nil

@@ -13,6 +13,7 @@ import (
 	modulev1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/module/v1"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/snapshot"
 )
 
 // The labels of a journal's Secret.
@@ -48,6 +49,11 @@ type entry struct {
 
 // Read returns a release's journal, which is empty if it has none.
 func (s Store) Read(ctx context.Context, release *flotillav1.ReleaseRef) (*modulev1.Journal, error) {
+	name := secretName(release)
+	own := func(secret *metav1.PartialObjectMetadata) bool { return secret.Name == name }
+	if found, ok := snapshot.List(kube.AsItself(ctx), s.Kube, corev1.SchemeGroupVersion.WithResource("secrets"), s.Namespace, "", own); ok && len(found) == 0 {
+		return &modulev1.Journal{}, nil
+	}
 	e, err := s.read(ctx, release)
 	return e.Journal, err
 }

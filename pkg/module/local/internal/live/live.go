@@ -1,5 +1,6 @@
 // Package live reads objects as they are in the cluster. Every read is
-// consistent: it shows all writes that ended before it began.
+// consistent: it shows all writes that ended before it began. Only a Survey
+// within a snapshot may be as old as that.
 package live
 
 import (

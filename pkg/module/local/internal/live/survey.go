@@ -11,6 +11,7 @@ import (
 
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/parallel"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/snapshot"
 )
 
 // getCost is about how many listed objects cost the API server as much as one get.
@@ -72,6 +73,24 @@ func (s *survey) get(ctx context.Context, a Address) error {
 // the release's to write.
 func (s *survey) list(ctx context.Context, collection Address, names map[string]bool) error {
 	at := func(name string) Address { return Address{collection.Resource, collection.Namespace, name} }
+	noteAll := func(items []Meta, last bool) {
+		for _, item := range items {
+			if names[item.Name] {
+				delete(names, item.Name)
+				s.note(at(item.Name), Sighting{Meta: &item})
+			}
+		}
+		if last {
+			for name := range names {
+				s.note(at(name), Sighting{})
+			}
+		}
+	}
+	wanted := func(item *Meta) bool { return names[item.Name] }
+	if items, ok := snapshot.List(ctx, s.kube, collection.Resource.GroupVersionResource, collection.Namespace, "", wanted); ok {
+		noteAll(items, true)
+		return nil
+	}
 	if len(names) == 1 {
 		return s.get(ctx, at(slices.Collect(maps.Keys(names))[0]))
 	}
@@ -88,16 +107,8 @@ func (s *survey) list(ctx context.Context, collection Address, names map[string]
 		} else if err != nil {
 			break
 		}
-		for _, item := range page.Items {
-			if names[item.Name] {
-				delete(names, item.Name)
-				s.note(at(item.Name), Sighting{Meta: &item})
-			}
-		}
-		if options.Continue = page.Continue; options.Continue == "" {
-			for name := range names {
-				s.note(at(name), Sighting{})
-			}
+		options.Continue = page.Continue
+		if noteAll(page.Items, page.Continue == ""); page.Continue == "" {
 			return nil
 		}
 		worthwhile = len(names) > 0 && (page.RemainingItemCount == nil || *page.RemainingItemCount <= int64(len(names)*getCost))

@@ -20,6 +20,7 @@ import (
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/journal"
 	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/kube"
+	"github.com/flotilla-sh/flotilla/pkg/module/local/internal/snapshot"
 	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
@@ -62,8 +63,13 @@ func (s Store) list(ctx context.Context, release *flotillav1.ReleaseRef) ([]meta
 	if err != nil {
 		return nil, problem.New(problem.Invalid, "release name %q: %w", release.GetName(), err)
 	}
-	secrets := s.Kube.Metadata.Resource(All("").Resource.GroupVersionResource).Namespace(release.GetNamespace())
-	list, err := kube.Fetch(kube.AsItself(ctx), s.Kube, func(ctx context.Context) (*metav1.PartialObjectMetadataList, error) {
+	ctx, resource := kube.AsItself(ctx), All("").Resource.GroupVersionResource
+	own := func(secret *metav1.PartialObjectMetadata) bool { return secret.Labels[nameLabel] == release.GetName() }
+	if items, ok := snapshot.List(ctx, s.Kube, resource, release.GetNamespace(), ownerLabel+"="+owner, own); ok {
+		return items, nil
+	}
+	secrets := s.Kube.Metadata.Resource(resource).Namespace(release.GetNamespace())
+	list, err := kube.Fetch(ctx, s.Kube, func(ctx context.Context) (*metav1.PartialObjectMetadataList, error) {
 		return secrets.List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
 	})
 	if err != nil {
