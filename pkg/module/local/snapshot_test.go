@@ -66,3 +66,21 @@ func TestAnEditWhileComparingIsInTheDiffs(t *testing.T) {
 	})
 	r.Want("the diffs", diffsOf(r, r.Upgrade(config), ""), "[ACTION_UPDATED]")
 }
+
+func TestAnObjectTakenWhileComparingIsRefused(t *testing.T) {
+	r := newRelease(t)
+	config := r.Object(mt.ConfigMap("config", "1"))
+	r.OK(r.Upgrade(config))
+	take := sync.OnceFunc(func() { r.Edit(config, "{metadata: {annotations: {meta.helm.sh/release-name: other}}}") })
+	r.Cluster = tapped(r, func(request *http.Request, next func() (*http.Response, error)) (*http.Response, error) {
+		if strings.HasSuffix(request.URL.Path, "/configmaps/config") {
+			defer take()
+		}
+		return next()
+	})
+	cmd := r.Upgrade(config)
+	cmd.Compare = &modulev1.Compare{}
+	result, err := r.Cluster.DryRun(r.Context(), cmd)
+	r.Check(err)
+	r.Mentions(result.GetProblem().GetMessage(), "belongs to release other")
+}

@@ -54,6 +54,9 @@ func (r *run) foretellDiffs(ctx context.Context) (err error) {
 			e.Meta = meta.AsPartialObjectMetadata(pair.Live)
 		}
 	}
+	if err := r.admitAll(read); err != nil {
+		return err
+	}
 	for _, e := range r.triable(r.entries) {
 		f.triable[e] = true
 	}
