@@ -167,6 +167,17 @@ func TestAutoscaledReplicas(t *testing.T) {
 	r.WantField(web, ".spec.replicas", "8")
 }
 
+func TestAnAutoscalerThatAppearsDuringTheHooksCounts(t *testing.T) {
+	r := newRelease(t)
+	hpa := r.Object(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web},
+  spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}`)
+	web := r.Object(mt.Deployment("web", "web", "replicas: 3", ""))
+	r.OK(r.Upgrade(web))
+	r.Edit(web, "{spec: {replicas: 5}}", "scale")
+	r.OK(r.Command(mt.Check(true), mt.Hooks("pre-upgrade", mt.Hook(hpa)), mt.Apply(web)))
+	r.WantField(web, ".spec.replicas", "5")
+}
+
 func TestGeneratedNames(t *testing.T) {
 	r := newRelease(t)
 	job := r.Object(mt.Job("generateName: once-", "app"))

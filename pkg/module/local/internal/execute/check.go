@@ -175,6 +175,7 @@ func (r *run) preflight(ctx context.Context, entries []*entry, beforeHooks bool)
 // taken long and changed anything.
 func (r *run) recheck(ctx context.Context) error {
 	r.stale = false
+	clear(r.autoscalers.read)
 	remaining := slices.DeleteFunc(slices.Clone(r.entries), func(e *entry) bool { return e.done })
 	if err := r.survey(ctx, remaining); err != nil {
 		return err
