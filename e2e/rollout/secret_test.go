@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,4 +35,25 @@ releases:
 		wantNone(t, shown, word)
 		fleettest.Mentions(t, shown, "(hidden)")
 	}
+}
+
+func TestABrokenSchemaOfALargeCRDIsNotQuoted(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	fleettest.Files{
+		"large/Chart.yaml": "{apiVersion: v2, name: large, version: 1.0.0}",
+		"large/templates/crd.yaml": `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  versions:
+  - schema:
+      openAPIV3Schema:
+        description: ` + strings.Repeat("long", 10_000) + `
+        default: {{ .Values.password }}
+`,
+	}.Write(t, w.dir)
+	shown := w.Fails("plan", "app", w.dir+"/large", "--cluster=local", "--set=password=*hunter2")
+	wantNone(t, shown, "hunter2")
+	fleettest.Mentions(t, shown, "templates/crd.yaml", "quote a value that begins with *")
 }

@@ -45,7 +45,8 @@ type Input struct {
 	// That saves most of the time of a first render of a chart with large CRDs.
 	SkipCRDs bool
 	// SkimCRDs is for a caller that parses the manifest, and so will find any fault
-	// in the schemas of its CRDs. They are then not parsed here as well.
+	// in the schemas of its CRDs. They are then not parsed here as well, and it is
+	// for the caller to pass its parser's error through Unquoted.
 	SkimCRDs bool
 	// EnableDNS lets getHostByName resolve names.
 	EnableDNS bool

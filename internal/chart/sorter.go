@@ -2,7 +2,6 @@ package chart
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -12,6 +11,8 @@ import (
 
 	release "helm.sh/helm/v4/pkg/release/v1"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
+
+	"github.com/flotilla-sh/flotilla/pkg/problem"
 )
 
 // sorter tells the documents of rendered files from their hooks. Parsing them is
@@ -78,7 +79,7 @@ func (s *sorter) sort(files map[string]string, skim bool) ([]sorted, error) {
 func (s *sorted) parse() error {
 	hooks, documents, err := releaseutil.SortManifests(map[string]string{s.path: s.text}, nil, nil)
 	if err != nil {
-		err = unquoted(err)
+		err = Unquoted(err)
 	}
 	if err != nil && s.before != "" {
 		return fmt.Errorf("%w (in the document after line %d of the template's output)", err, strings.Count(s.before, "\n")+1)
@@ -90,16 +91,16 @@ func (s *sorted) parse() error {
 	return err
 }
 
-// unquoted words anew those of the parser's errors that quote the document. What
+// Unquoted words anew those of the YAML parser's errors that quote the document. What
 // they quote is typically a password that a template has left without quotes.
-func unquoted(err error) error {
+func Unquoted(err error) error {
 	for start, cause := range map[string]string{
 		"unknown anchor ":   "an alias has no anchor: quote a value that begins with *",
 		"invalid map key: ": "a map's key is a map or a list: quote a value that begins with { or [",
 		"cannot decode ":    "a value does not suit its tag: quote a value that begins with !",
 	} {
 		if where, _, found := strings.Cut(err.Error(), "yaml: "+start); found {
-			return errors.New(where + cause)
+			return problem.New(problem.Chart, "%s%s", where, cause)
 		}
 	}
 	return err

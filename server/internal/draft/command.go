@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/flotilla-sh/flotilla/internal/chart"
 	"github.com/flotilla-sh/flotilla/internal/digest"
 	"github.com/flotilla-sh/flotilla/internal/helmrecord"
 	"github.com/flotilla-sh/flotilla/internal/tracing"
@@ -84,7 +85,12 @@ func (d *Draft) plan(ctx context.Context) (_ *plan.Output, err error) {
 	}
 	in.Verb, in.Release, in.Content = d.Verb, d.req.Release, d.Content
 	in.Capabilities, in.Run, in.Memo = d.capabilities(), d.req.Run, d.memo
-	return plan.Make(*in)
+	out, err := plan.Make(*in)
+	if err != nil {
+		// The planner is the first to parse the schemas of a large CRD.
+		return nil, chart.Unquoted(err)
+	}
+	return out, nil
 }
 
 func (d *Draft) recordHead(ctx context.Context) ([]*modulev1.Content, error) {
