@@ -73,10 +73,11 @@ func testCompletion(t *testing.T, s site, bin string) {
 		}
 	}
 
-	cli.OK("cluster", "add", "spare")
+	cli.OK("cluster", "add", "spare", "--label", "tier=spare")
 	for line, want := range map[string]string{
 		"list --cluster ":                        "archive spare",
 		"list --cluster archive,s":               `archive\,spare`,
+		"list --cluster-selector ti":             "tier=spare",
 		"cluster show s":                         "spare",
 		"token create ci --cluster a":            "archive",
 		"token create ci --role d":               "deployer",

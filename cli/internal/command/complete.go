@@ -25,16 +25,18 @@ func (a *app) addCompletion(root *cobra.Command) {
 
 // completeFlags goes by a flag's name, so a command's own --cluster completes too.
 func (a *app) completeFlags(cmd *cobra.Command) {
-	fixed := func(words ...string) cobra.CompletionFunc {
-		return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
-	}
 	byName := map[string]cobra.CompletionFunc{
-		"cluster": a.completeClusterList, "namespace": a.completeNamespaces, "context": a.completeContexts, "output": fixed("table", "json", "yaml"),
+		"cluster": a.completeClusterList, "namespace": a.completeNamespaces, "context": a.completeContexts,
+		"cluster-selector": a.completeSelector, "output": completeFormats,
 	}
 	register := func(flag *pflag.Flag) {
 		complete := byName[flag.Name]
 		if c, ok := flag.Value.(*choice); ok {
-			complete = fixed(c.words...)
+			complete = cobra.FixedCompletions(c.words, cobra.ShellCompDirectiveNoFileComp)
+		}
+		// Only text can be a file's name.
+		if complete == nil && !strings.HasPrefix(flag.Value.Type(), "string") {
+			complete = cobra.NoFileCompletions
 		}
 		if complete != nil {
 			// It fails only for a flag that has a completion already.
@@ -46,6 +48,14 @@ func (a *app) completeFlags(cmd *cobra.Command) {
 	for _, child := range cmd.Commands() {
 		a.completeFlags(child)
 	}
+}
+
+func completeFormats(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+	formats := []string{"table", "json", "yaml"}
+	if cmd.Annotations[printsMarkdown] != "" {
+		formats = append(formats, "markdown")
+	}
+	return formats, cobra.ShellCompDirectiveNoFileComp
 }
 
 // complete asks the server for the words that a shell offers. A failure offers none,
@@ -75,11 +85,29 @@ func (a *app) completeClusters(cmd *cobra.Command, _ []string, _ string) ([]stri
 // completeClusterList completes the last name of --cluster a,b.
 func (a *app) completeClusterList(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	names, directive := a.completeClusters(cmd, args, typed)
+	return lastOfList(typed, names), directive
+}
+
+// completeSelector completes the last term of a selector, with the labels that clusters have.
+func (a *app) completeSelector(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return a.complete(cmd, func(ctx context.Context, c *client.Client) (terms []string, err error) {
+		clusters, err := listClusters(ctx, c, "")
+		for _, cluster := range clusters {
+			for key, value := range cluster.GetLabels() {
+				terms = append(terms, key+"="+value)
+			}
+		}
+		return lastOfList(typed, terms), err
+	})
+}
+
+// lastOfList puts what has been typed up to the last comma before each word.
+func lastOfList(typed string, words []string) []string {
 	earlier := typed[:strings.LastIndex(typed, ",")+1]
-	for i := range names {
-		names[i] = earlier + names[i]
+	for i := range words {
+		words[i] = earlier + words[i]
 	}
-	return names, directive
+	return words
 }
 
 func (a *app) completeReleases(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {

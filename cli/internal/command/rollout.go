@@ -6,6 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flotilla-sh/flotilla/cli/internal/view"
+	"github.com/flotilla-sh/flotilla/internal/present"
 	"github.com/flotilla-sh/flotilla/pkg/client"
 	flotillav1 "github.com/flotilla-sh/flotilla/pkg/gen/flotilla/v1"
 )
@@ -35,8 +37,9 @@ func (a *app) rolloutList() *cobra.Command {
 		Short:   "List rollouts, newest first",
 		Example: `  flotilla rollout list
   flotilla rollout list --user ci`,
-		Args:    arguments(0, 0),
-		PreRunE: a.refuseClusters,
+		Args:              arguments(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		PreRunE:           a.refuseClusters,
 		RunE: a.connected(func(ctx context.Context, c *client.Client, _ []string) error {
 			rollouts, err := collect(madeBy(user, c.ListRollouts(ctx, nil)), limit)
 			if err != nil {
@@ -144,7 +147,7 @@ func (a *app) completeRollouts(cmd *cobra.Command, _ []string, _ string) ([]stri
 	return a.complete(cmd, func(ctx context.Context, c *client.Client) (ids []string, err error) {
 		recent, err := c.Rollouts().ListRollouts(ctx, &flotillav1.ListRolloutsRequest{})
 		for _, rollout := range recent.GetRollouts() {
-			ids = append(ids, rollout.GetId())
+			ids = append(ids, cobra.CompletionWithDesc(rollout.GetId(), present.RolloutState(rollout)+": "+view.Abridge(rollout.GetReleases(), 3)))
 		}
 		return ids, err
 	})
