@@ -14,6 +14,7 @@ func TestLikelyMistakesNameTheWay(t *testing.T) {
 		"repo add a b --force-update":  "use helm repo",
 		"help instal":                  `unknown command "instal"`,
 		"apply -f fleet.yaml":          "fleet files go to flotilla plan",
+		"plan fleet.yaml":              "flotilla plan -f fleet.yaml",
 		"apply fleet.yaml":             `the ID of a plan (p-…), not "fleet.yaml"`,
 		"apply r-k3xq7ab2mf":           "not that of a rollout",
 		"rollout undo p-k3xq7ab2mf":    "not that of a plan: see flotilla rollout list",

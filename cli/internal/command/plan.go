@@ -3,6 +3,8 @@ package command
 import (
 	"context"
 	"errors"
+	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -47,6 +49,9 @@ Exit status: 1 if the change would fail anywhere, and otherwise 0. With
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return nil
+			}
+			if kind := filepath.Ext(args[0]); len(args) == 1 && (kind == ".yaml" || kind == ".yml") {
+				return fmt.Errorf("a fleet file goes after -f: flotilla plan -f %s", args[0])
 			}
 			return arguments(2, 2)(cmd, args)
 		},

@@ -93,7 +93,7 @@ func noCluster(ctx context.Context, c *client.Client) error {
 	if len(clusters) == 0 {
 		return errors.New("--cluster is required, and the server has none yet: see flotilla cluster add --help")
 	}
-	return fmt.Errorf("--cluster is required: choose one of %s", some(clusters))
+	return fmt.Errorf("--cluster is required: choose among %s, or by label with --cluster-selector", some(clusters))
 }
 
 // checkClusters keeps a misspelt name from leaving a change on all clusters but one.

@@ -85,7 +85,7 @@ func stateOf(o *flotillav1.Operation) string {
 	if o.GetWaitingFor() == "" {
 		return present.Word(o.GetState())
 	}
-	return present.Word(o.GetState()) + ": " + o.GetWaitingFor()
+	return present.Word(o.GetState()) + ", waiting for " + o.GetWaitingFor()
 }
 
 // Operations prints a list of operations.
