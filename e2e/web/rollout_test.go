@@ -51,6 +51,9 @@ func TestPlanAndRollout(t *testing.T) {
 	u.visit("/audit?user=admin&outcome=succeeded")
 	u.Shows("tbody", "undo-rollout", "approve-rollout", rollout, "127.0.0.1")
 	u.inspect("audit")
+	// A phone shows the whole of an entry without scrolling sideways.
+	u.Resize(390, 800)
+	u.Await(`innerWidth === 390 && [...document.querySelectorAll("tbody td")].every(e => e.getBoundingClientRect().right <= 390)`)
 }
 
 func TestHaltedRolloutIsFollowedAndSkipped(t *testing.T) {

@@ -75,6 +75,14 @@ func (h health) due() bool {
 	return time.Since(h.Read) > healthRest || h.ailing() && time.Since(h.Read) > unreadyRest
 }
 
+// knownHealth returns the last answer, unless that is too old to show.
+func (s *site) knownHealth(v *visit, r *flotillav1.Revision) health {
+	if h, _ := s.healths.Get(v.healthKey(r)); time.Since(h.Read) < healthLife {
+		return h
+	}
+	return health{}
+}
+
 // checkup has the health of a page's deployed releases.
 type checkup struct {
 	Of map[*flotillav1.Revision]health
@@ -87,12 +95,7 @@ type checkup struct {
 func (s *site) checkUp(v *visit, clusters []*flotillav1.Cluster, releases [][]*flotillav1.Revision) checkup {
 	ctx, cancel := context.WithTimeout(v.ctx, healthPatience)
 	defer cancel()
-	known := func(r *flotillav1.Revision) health {
-		if h, _ := s.healths.Get(v.healthKey(r)); time.Since(h.Read) < healthLife {
-			return h
-		}
-		return health{}
-	}
+	known := func(r *flotillav1.Revision) health { return s.knownHealth(v, r) }
 	var watched []*flotillav1.Revision
 	var reading sync.WaitGroup
 	for i, c := range clusters {

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -55,13 +56,30 @@ func (s *site) releaseTab(v *visit, tab string, refresh time.Duration, fill func
 	}
 	r.History = history.GetRevisions()
 	slices.Reverse(r.History)
-	r.Latest = r.History[0]
+	if r.Latest, err = s.flagged(v, r.History[0]); err != nil {
+		return page{}, err
+	}
 	found, err := s.API.Clusters().GetCluster(v.ctx, &flotillav1.GetClusterRequest{Name: r.Ref.GetCluster()})
 	if err != nil && !problem.Is(err, problem.ClusterNotFound) {
 		return page{}, err
 	}
+	if isOnline(found.GetCluster()) && isDeployed(r.Latest) {
+		r.Health = s.knownHealth(v, r.Latest)
+	}
 	r.Cluster, r.Fault = found.GetCluster(), faultOf(fill(r))
 	return page{template: tab, Title: r.Ref.GetName() + " on " + r.Ref.GetCluster(), Section: "fleet", Refresh: refresh, Data: r}, nil
+}
+
+// flagged returns the latest revision with its drift and suspension, which a history leaves out.
+func (s *site) flagged(v *visit, latest *flotillav1.Revision) (*flotillav1.Revision, error) {
+	ref := refOf(v)
+	request := listReleases(ref.GetCluster())
+	request.Namespace, request.Filter = ref.GetNamespace(), "^"+regexp.QuoteMeta(ref.GetName())+"$"
+	found, err := collect(s.API.ListReleases(v.ctx, request))
+	if len(found) == 0 {
+		return latest, err
+	}
+	return found[0], err
 }
 
 func (s *site) releaseObjects(v *visit) (page, error) {
