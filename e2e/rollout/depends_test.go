@@ -65,7 +65,7 @@ func TestTheExampleFleetFile(t *testing.T) {
 	r := w.steer(4, "awaiting-approval: ready ready ready ready pending pending", "apply", p.ID)
 	w.steer(0, "succeeded: ready ready ready ready ready ready", "rollout", "approve", r.ID)
 
-	page, err := w.core(second).ConfigMaps("shop").Get(t.Context(), "storefront", metav1.GetOptions{})
+	page, err := w.core(second).ConfigMaps("market").Get(t.Context(), "storefront", metav1.GetOptions{})
 	fleettest.Check(t, err)
 	fleettest.Mentions(t, page.Data["index.html"], "Willkommen")
 	fleettest.Mentions(t, w.OK("plan", "-f", example, "--detailed-exitcode"), "3 clusters, no changes")

@@ -11,21 +11,21 @@ x-everywhere: &everywhere
 
 releases:
   - <<: *everywhere
-    name: shop-tenant
+    name: market-tenant
     namespace: default
     chart: ../charts/tenant
     values:
       - inline:
-          name: shop
+          name: market
       - selector: env=prod
         inline:
           quota: {pods: "100"}
 
   - <<: *everywhere
     name: storefront
-    namespace: shop
+    namespace: market
     chart: ../charts/storefront
-    dependsOn: [shop-tenant]
+    dependsOn: [market-tenant]
     values:
       - file: values/storefront.yaml
       - selector: env=prod

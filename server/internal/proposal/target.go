@@ -138,7 +138,7 @@ func (p *Planner) proposeOne(ctx context.Context, snapshot survey.Snapshot, t *t
 		switch dependency := need.targets[t.cluster]; {
 		case dependency == nil:
 		case dependency.group.GetProblem() != nil:
-			return problem.New(problem.Conflict, "%w, as it depends on %s, which is not", errSkipped, need.name)
+			return problem.New(problem.Conflict, "%w, as it depends on %s, which could not be planned", errSkipped, need.name)
 		default:
 			promised = promised.With(dependency.promise)
 		}
