@@ -34,10 +34,11 @@ metadata:
 
 func TestSkimmingChangesNoOutput(t *testing.T) {
 	plain := largeCRD("", "last: {}")
+	untilServed, _, _ := strings.Cut(plain, "    served")
 	for name, text := range map[string]string{
 		"plain":            plain,
 		"second in a file": charttest.ConfigMap("a", "b") + "\n---\n" + plain,
-		"schema last":      "kind: CustomResourceDefinition" + plain[:strings.Index(plain, "    served")] + "\n \n",
+		"schema last":      "kind: CustomResourceDefinition" + untilServed + "\n \n",
 		"CRLF":             strings.ReplaceAll(plain, "\n", "\r\n"),
 		"a hook":           largeCRD("helm.sh/hook: pre-install", "last: {}"),
 		"an anchor":        largeCRD("helm.sh/hook: *when", "last: &when post-install"),
